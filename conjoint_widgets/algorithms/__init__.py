@@ -1,0 +1,1 @@
+"""The shared algorithms: arrays in, arrays out."""

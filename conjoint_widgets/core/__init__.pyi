@@ -1,0 +1,9 @@
+from .answers import Answers as Answers
+from .coding import Coding as Coding
+from .design import Design as Design
+from .errors import ConjointError as ConjointError
+from .errors import ConjointWarning as ConjointWarning
+from .study import Study as Study
+from .study_file import read_study as read_study
+from .study_file import write_study as write_study
+from .utilities import Utilities as Utilities
