@@ -1,0 +1,40 @@
+"""A figure together with its uncertainty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import ConjointError
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """`value` has any shape. `draws` has a draw axis before that shape, empty if nothing is known."""
+
+    value: np.ndarray
+    draws: np.ndarray
+
+    def map(self, function: Callable[..., np.ndarray], *others: "Estimate") -> "Estimate":
+        """A derived figure, draw by draw. `function` must work along the last axes only."""
+        values = function(self.value, *(other.value for other in others))
+        return Estimate(np.asarray(values), function(self.draws, *(other.draws for other in others)))
+
+    def interval(self, confidence: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        """The central interval of the draws, or NaN without draws."""
+        check_confidence(confidence)
+        if not len(self.draws):
+            return np.full(self.value.shape, np.nan), np.full(self.value.shape, np.nan)
+        # With a few hundred draws, only these plotting positions give the stated coverage.
+        low, high = np.quantile(self.draws, [(1 - confidence) / 2, (1 + confidence) / 2], 0, method="weibull")
+        return low, high
+
+    def columns(self, name: str, confidence: float = 0.95) -> dict[str, np.ndarray]:
+        """The table columns `name`, low and high."""
+        low, high = self.interval(confidence)
+        return {name: self.value.ravel(), "low": low.ravel(), "high": high.ravel()}
+
+
+def check_confidence(confidence: float) -> None:
+    if not isinstance(confidence, float) or not 0 < confidence < 1:
+        raise ConjointError(f"confidence must be a fraction such as 0.95, not {confidence!r}.")

@@ -1,0 +1,91 @@
+"""What a level's label says: its text, the number in it, and its place in a natural order."""
+
+import re
+from collections.abc import Iterable, Sequence
+from numbers import Real
+
+_NUMERIC = re.compile(
+    r"(?P<sign>[-+−]?)\s*"
+    r"(?P<before>(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|Rs\.?|kr\.?"
+    r"|[A-Z]{0,2}[$€£¥₹₩₽₺₪฿])?)\s*"
+    r"(?P<late_sign>[-−]?)"
+    r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f'’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+)"
+    r"(?P<power>[eE][-+]?\d{1,2})?\s*"
+    r"(?P<after>\D*)"
+)
+_ZERO_WORDS = {"free", "gratis"}
+_SCALES = [
+    ["no", "yes"],
+    ["false", "true"],
+    ["off", "on"],
+    ["absent", "present"],
+    ["without", "with"],
+    ["not included", "included"],
+    ["none", "very low", "low", "mid", "medium", "moderate", "high", "very high"],
+    ["extra small", "small", "medium", "regular", "large", "extra large"],
+    ["xs", "s", "m", "l", "xl", "xxl"],
+    ["none", "basic", "standard", "plus", "premium"],
+    ["very poor", "poor", "fair", "average", "good", "very good", "excellent"],
+    ["short", "medium", "long"],
+    ["slow", "medium", "fast"],
+]
+
+
+def label_of(level: object) -> str:
+    """The text of a level. 100, 100.0 and " 100 " are all "100"."""
+    if isinstance(level, Real) and not isinstance(level, bool):
+        return f"{float(level):.15g}"
+    return str(level).strip()
+
+
+def values_of(labels: Sequence[str]) -> tuple[float, ...] | None:
+    """The numbers in one attribute's labels, or None unless each is a different amount of the same unit.
+
+    "$1.49", "1,49 €", "64 GB" and "Free" have values. "Brand 1" has none, nor has "512 MB" beside "2 GB".
+    """
+    amounts = {label: _NUMERIC.fullmatch(label) for label in labels if label.casefold() not in _ZERO_WORDS}
+    parts = {label: match for label, match in amounts.items() if match}
+    if not parts or len(parts) < len(amounts):
+        return None
+    units = {(part["before"], re.sub(r"s\b", "", part["after"].casefold())) for part in parts.values()}
+    if len(units - {("", "")}) > 1:
+        return None
+    decimal = _decimal_mark([part["digits"] for part in parts.values()])
+    try:
+        values = tuple(_amount(parts[label], decimal) if label in parts else 0.0 for label in labels)
+    except ValueError:  # several decimal marks: a date or a version number
+        return None
+    return values if len(set(values)) == len(values) else None
+
+
+def _decimal_mark(numerals: Sequence[str]) -> str:
+    """Which of "." and "," marks the decimals, judged from all of an attribute's numerals."""
+    for numeral in numerals:
+        marks = re.findall(r"[.,]", numeral)
+        if not marks:
+            continue
+        if not re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+|[1-9]\d{0,2}(,\d{3})+", numeral):
+            return marks[-1]
+        if len(marks) > 1:
+            return "," if marks[0] == "." else "."
+    # Only forms like 1.299 are left. Beside 999 it is a thousand and more; beside 2 or 1.399 it is not.
+    return (
+        "," if any("." in n for n in numerals) and any(re.fullmatch(r"\d{3}", n) for n in numerals) else "."
+    )
+
+
+def _amount(part: re.Match[str], decimal: str) -> float:
+    digits = re.sub(rf"[^\d{decimal}]", "", part["digits"]).replace(",", ".")
+    size = float(digits + (part["power"] or ""))
+    return -size if part["late_sign"] or part["sign"] in ("-", "−") else size
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Distinct labels as a reader expects them: by value, along a known scale, or "A2" before "A10"."""
+    distinct = sorted(set(labels))
+    if values := values_of(distinct):
+        return [label for _, label in sorted(zip(values, distinct, strict=True))]
+    for scale in _SCALES:
+        if all(label.casefold() in scale for label in distinct):
+            return sorted(distinct, key=lambda label: scale.index(label.casefold()))
+    return sorted(distinct, key=lambda label: re.sub(r"\d+", lambda run: run[0].zfill(20), label.casefold()))
