@@ -1,0 +1,39 @@
+"""How kernels are compiled and cached."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+
+def kernel(function: FunctionT) -> FunctionT:
+    """Compile on first use, keep the result on disk, and release the GIL while it runs."""
+    # numba notices edits to a kernel's own file only. It names the cache after the function, so a digest
+    # of the imported files in that name makes it notice edits to a callee too.
+    function.__qualname__ += "_" + _imports_digest(Path(function.__code__.co_filename))
+    return _compile(function, nogil=True, cache=True)
+
+
+def inlined(function: FunctionT) -> FunctionT:
+    """Compile a helper that only kernels call, as part of each caller."""
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def _compile(function: FunctionT, **options: Any) -> FunctionT:
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(FunctionT, numba.njit(**options)(function))
+
+
+@cache
+def _imports_digest(path: Path) -> str:
+    digest = sha256()
+    for name in re.findall(r"^from \.(\w+) import", path.read_text(encoding="utf-8"), flags=re.MULTILINE):
+        imported = path.with_name(f"{name}.py")
+        digest.update(imported.read_bytes() + _imports_digest(imported).encode())
+    return digest.hexdigest()[:8]
