@@ -1,0 +1,1 @@
+from .svg import to_svg as to_svg

@@ -1,11 +1,15 @@
 """Charts as plain data. Builders make them from tables; matplotlib and bqplot only draw them."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C6D31", "#7F7F7F")
 """Colours that readers with any common colour blindness can tell apart, on light and dark grounds."""
+
+INK = "#1f2933"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,3 +68,13 @@ class HeatMap(Chart):
     columns: tuple[str, ...]
     values: np.ndarray
     centre: float | None = None
+
+
+def recoloured(svg: str, colours: Sequence[str], ink: str = INK) -> str:
+    """A drawn chart with other colours in place of the first ones of the palette."""
+    swaps = {old.lower(): new for old, new in zip(PALETTE, colours, strict=False)} | {INK: ink}
+
+    def swapped(tag: re.Match[str]) -> str:
+        return re.sub(r"#[0-9a-f]{6}", lambda colour: swaps.get(colour[0], colour[0]), tag[0])
+
+    return re.sub(r"<(?:path|use|text) [^<>]*>", swapped, svg)

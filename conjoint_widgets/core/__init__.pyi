@@ -7,3 +7,5 @@ from .study import Study as Study
 from .study_file import read_study as read_study
 from .study_file import write_study as write_study
 from .utilities import Utilities as Utilities
+from .storage import load as load
+from .storage import save as save

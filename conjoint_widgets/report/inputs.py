@@ -1,0 +1,120 @@
+"""What a report is made from: its study file, the settings of [model] and [report], and their record."""
+
+import datetime
+import hashlib
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from .. import __version__
+from ..core.errors import ConjointError, check_count
+from ..core.study_file import Settings, StudyFile
+
+EXAMPLE = Path(__file__).parent / "assets" / "example.toml"
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba")
+
+
+class ModelSettings(Settings):
+    """The [model] section: how attributes are coded, and how hierarchical Bayes runs."""
+
+    linear: tuple[str, ...] = ()
+    log: tuple[str, ...] = ()
+    piecewise: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    interactions: tuple[tuple[str, str], ...] = ()
+    prior: Literal["learned", "fixed", "paper"] = "learned"
+    method: Literal["hmc", "metropolis"] = "hmc"
+    seed: int = Field(0, ge=0)
+
+
+def _hex_colour(colour: str) -> str:
+    if len(colour) not in (4, 7) or colour[0] != "#" or set(colour[1:].lower()) - set("0123456789abcdef"):
+        raise ValueError('write each colour in hexadecimal, as in "#0072B2"')
+    return colour
+
+
+class ReportSettings(Settings):
+    """The [report] section: the cover and the look."""
+
+    title: str = ""
+    subtitle: str = ""
+    client: str = ""
+    author: str = ""
+    date: datetime.date | str = Field("", union_mode="left_to_right")
+    logo: str = ""
+    colours: tuple[Annotated[str, AfterValidator(_hex_colour)], ...] = ()
+    currency: str | None = None
+    template: str = ""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A study file with its checked settings. A bare answers file stands as a study file that names it."""
+
+    file: StudyFile
+    model: ModelSettings
+    report: ReportSettings
+    seed: int
+
+    @classmethod
+    def read(cls, source: str | PathLike[str] | None, seed: int | None = None) -> "Inputs":
+        """From a study file, an answers file, or None for the example. `seed` overrides the file's."""
+        path = EXAMPLE if source is None else Path(source)
+        if path.suffix.lower() == ".toml":
+            file = StudyFile.read(path)
+        elif path.is_file():
+            file = StudyFile(path, {"answers": {"file": path.name}})
+        else:
+            raise ConjointError(f"There is no file {path}. Give an answers file or a study file (.toml).")
+        model = file.settings("model", ModelSettings)
+        seed = model.seed if seed is None else seed
+        check_count("The seed", seed, least=0)
+        return cls(file, model, file.settings("report", ReportSettings), seed)
+
+    @property
+    def title(self) -> str:
+        """The title that is set, or else the file's name in words."""
+        words = self.file.path.stem.replace("_", " ").replace("-", " ").strip()
+        return self.report.title or words[:1].upper() + words[1:]
+
+    def paths(self) -> dict[str, Path]:
+        """The source and every file that it names."""
+        sections = {name: keys for name, keys in self.file.sections.items() if name != "attributes"}
+        named = {text: self.file.locate(text) for text in _texts(sections) if 0 < len(Path(text).suffix) < 10}
+        return {self.file.path.name: self.file.path} | {n: p for n, p in named.items() if os.path.isfile(p)}  # noqa: PTH113
+
+    def record(self) -> dict[str, Any]:
+        """All that decides the numbers: seed, settings, input checksums and versions."""
+        return {
+            "seed": self.seed,
+            "settings": {**self.file.sections, "model": self.model.model_dump() | {"seed": self.seed}},
+            "sha256": {name: _checksum(path) for name, path in self.paths().items()},
+            "versions": versions(),
+        }
+
+
+def versions() -> dict[str, str]:
+    ours = {"conjoint-widgets": __version__, "Python": platform.python_version()}
+    return ours | {name: version(name) for name in _LIBRARIES}
+
+
+def _checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise ConjointError(f"{path} cannot be read: {error.strerror}. Close it if it is open.") from error
+
+
+def _texts(setting: Any) -> Iterator[str]:
+    if isinstance(setting, str):
+        yield setting
+    elif isinstance(setting, Mapping | list):
+        for part in setting.values() if isinstance(setting, Mapping) else setting:
+            yield from _texts(part)

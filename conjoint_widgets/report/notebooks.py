@@ -1,0 +1,104 @@
+"""Finding template notebooks, and running them in this Python environment."""
+
+import logging
+import shutil
+import sys
+import weakref
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+import nbformat
+import papermill
+import zmq
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+
+from ..core.errors import ConjointError, suggestion
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the templates inside the package. In a checkout they stand beside it.
+TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+
+
+def template_path(template: str | PathLike[str]) -> Path:
+    """The file of one of our templates, named as in "analysis", or of the user's own notebook."""
+    if Path(template).suffix == ".ipynb":
+        return Path(template)
+    names = sorted(path.stem for path in TEMPLATES.glob("*.ipynb"))
+    if str(template) not in names:
+        raise ConjointError(
+            f'There is no template "{template}". {suggestion(template, names)} Or give your own .ipynb file.'
+        )
+    return TEMPLATES / f"{template}.ipynb"
+
+
+def read_notebook(path: Path) -> Any:
+    try:
+        notebook = nbformat.read(path, as_version=4)
+    except OSError as error:
+        raise ConjointError(f"{path} cannot be read: {error.strerror}. Check the name.") from error
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise ConjointError(f"{path} is not a notebook. Copy a template with `conjoint template`.") from error
+    if not any("parameters" in cell.metadata.get("tags", ()) for cell in notebook.cells):
+        raise ConjointError(
+            f'{path} has no cell with the tag "parameters", so it cannot be given a study.'
+            " Start from a copy made by `conjoint template`."
+        )
+    return notebook
+
+
+class _OwnKernel(AsyncKernelManager):
+    """Starts this interpreter, whichever "python3" kernel the user has registered."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+        if zmq.has("ipc") and sys.platform != "win32":
+            # Sockets in a private folder: other users cannot listen, and parallel runs race for no port.
+            sockets = mkdtemp()
+            weakref.finalize(self, shutil.rmtree, sockets, ignore_errors=True)
+            self.transport, self.ip = "ipc", str(Path(sockets, "k"))
+
+
+def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = False) -> Any:
+    """The executed notebook, without progress bars or timings. Its ConjointError is raised here."""
+    notebook = read_notebook(path)
+    log = logging.getLogger("papermill")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # errors are raised below, once
+    try:
+        notebook = papermill.execute_notebook(
+            notebook,
+            None,
+            parameters=dict(parameters),
+            kernel_name="python3",
+            language="python",
+            kernel_manager_class=_OwnKernel,
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            record_timing=False,
+            shutdown_kernel="immediate",
+            extra_arguments=["--log-level=ERROR"],
+            stderr_file=sys.stderr if progress else None,
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename == ConjointError.__name__:
+            raise ConjointError(error.evalue) from None
+        line = error.source.strip().partition("\n")[0]
+        raise ConjointError(
+            f"{path} stopped in the cell that begins `{line}`, with {error.ename}: {error.evalue}."
+            " Run the notebook in JupyterLab to see where."
+        ) from error
+    finally:
+        log.setLevel(level)
+    if any(cell.metadata.papermill.status != "completed" for cell in notebook.cells):
+        raise KeyboardInterrupt  # papermill swallows it, and hands back the cells that ran
+    for key in ("papermill", "widgets"):
+        notebook.metadata.pop(key, None)
+    for cell in notebook.cells:
+        del cell.metadata["papermill"]
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    return notebook

@@ -1,0 +1,120 @@
+"""What a template works on: one study's settings, answers and fits, each made when first needed."""
+
+from collections.abc import Callable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from .. import answers as reading
+from .. import fit as fitting
+from ..charts.formats import csv_text, currency_of, money_pattern
+from ..core.answers import Answers
+from ..core.coding import Coding
+from ..core.files import write_text
+from ..core.storage import fingerprint
+from ..core.study import Study
+from .cache import code_checksum, remembered
+from .inputs import Inputs, versions
+
+ResultT = TypeVar("ResultT")
+
+
+class Project:
+    """A study, opened from a template's parameters.
+
+    source: a study file (.toml) or an answers file. None opens the simulated example.
+    seed: overrides the study file's.
+    folder: where `attach` writes. Without one, nothing is written.
+    cache: a folder in which fits are kept between runs.
+    """
+
+    def __init__(
+        self,
+        source: str | PathLike[str] | None = None,
+        *,
+        seed: int | None = None,
+        folder: str | PathLike[str] | None = None,
+        cache: str | PathLike[str] | None = None,
+    ) -> None:
+        self.inputs = Inputs.read(source, seed)
+        self.file = self.inputs.file
+        self.seed = self.inputs.seed
+        self.is_example = source is None
+        self._folder = Path(folder) if folder else None
+        self._cache = Path(cache) if cache else None
+        self._results: dict[str, Any] = {}
+
+    @cached_property
+    def answers(self) -> Answers:
+        if self.is_example:
+            from .example import example_answers, shuffled_design
+
+            assert self.file.study
+            return example_answers(shuffled_design(self.file.study))
+        return reading.read_answers(
+            self.file.locate(self.file.sections["answers"]["file"]), study=self.file.study
+        )
+
+    @cached_property
+    def study(self) -> Study:
+        """The study as the answers have it, or as the file declares it before there are any."""
+        return (
+            self.answers.study if "answers" in self.file.sections else self.file.study or self.answers.study
+        )
+
+    @cached_property
+    def terms(self) -> dict[str, Any]:
+        """The coding options of [model], as keywords for any fit."""
+        terms = self.inputs.model.model_dump(include={"linear", "log", "piecewise", "interactions"})
+        study = self.study
+        with self.file.blamed():
+            Coding.of(study, **terms)
+        return {name: option for name, option in terms.items() if option}
+
+    @cached_property
+    def hb(self) -> Any:
+        """The hierarchical Bayes fit that [model] describes."""
+        model = self.inputs.model
+        options = {"prior": model.prior, "method": model.method, "seed": self.seed, **self.terms}
+        return self.cached(fitting.fit_hb, self.answers, **options)
+
+    @cached_property
+    def currency(self) -> str:
+        """The symbol that [report] sets, or else the one in the price levels, if any."""
+        if self.inputs.report.currency is not None:
+            return self.inputs.report.currency
+        return currency_of(self.study[self.study.price].levels) if self.study.price else ""
+
+    def money(self, decimals: int = 2) -> str:
+        """The format string for amounts, such as "${:,.2f}"."""
+        return money_pattern(self.currency, decimals)
+
+    def cached(self, function: Callable[..., ResultT], *arguments: Any, **options: Any) -> ResultT:
+        """`function(*arguments, **options)`, computed once for the same content and versions.
+
+        The arguments and the result must be things that `save` takes. Only this package's functions are kept
+        between runs, because a change to any other would go unnoticed.
+        """
+        name = f"{function.__module__}.{function.__qualname__}"
+        key = fingerprint([name, arguments, dict(sorted(options.items())), versions(), code_checksum()])
+        if not name.startswith("conjoint_widgets.") or "<" in name:
+            return function(*arguments, **options)
+        if key not in self._results:
+
+            def compute() -> ResultT:
+                return function(*arguments, **options)
+
+            self._results[key] = remembered(self._cache, key, compute) if self._cache else compute()
+        result: ResultT = self._results[key]
+        return result
+
+    def attach(self, name: str, table: pd.DataFrame) -> None:
+        """Write a CSV file beside the report. This is the place for anything that names respondents."""
+        if self._folder:
+            write_text(self._folder / name, csv_text(table))
+
+    def __repr__(self) -> str:
+        return f"Project({self.inputs.title!r}, seed={self.seed})"
