@@ -198,7 +198,7 @@ def _lines(chart: Lines) -> str:
                 )
     for index, one in enumerate(chart.series):
         dashes = ("-", "--", ":")[index // len(PALETTE) % 3]
-        canvas.line(across(x), up(one.values), _colour(index), 2 if len(x) <= 100 else 0.9, ls=dashes)
+        canvas.line(across(x), up(one.values), _colour(index), 2 if len(x) <= 60 else 1, ls=dashes)
         if len(x) <= 12:
             canvas.dot(across(x), up(one.values), _colour(index), 6)
     for index, (value, label) in enumerate(chart.x_marks):

@@ -35,7 +35,7 @@ def example_answers(design: Design, seed: int = 0) -> Answers:
 
 
 def shuffled_design(study: Study) -> Design:
-    """30 versions of 12 tasks of 3, with no repeated level. It needs no search, so it is the same anywhere."""
+    """30 versions of 12 tasks of 3, with no repeated level. With no search, it is the same anywhere."""
     rng = np.random.default_rng(0)
     columns = [rng.random((30, 12, count)).argsort()[..., :3] for count in study.level_counts]
     return Design(study, np.stack(columns, axis=-1))

@@ -17,6 +17,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
 from ..core.errors import ConjointError, suggestion
+from ..core.files import write_text
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package. In a checkout they stand beside it.
@@ -35,7 +36,16 @@ def template_path(template: str | PathLike[str]) -> Path:
     return TEMPLATES / f"{template}.ipynb"
 
 
-def read_notebook(path: Path) -> Any:
+def copy_template(name: str, path: str | PathLike[str] | None = None) -> Path:
+    """Copy a template for the user to edit. An existing notebook is never overwritten."""
+    original = template_path(name)
+    target = Path(path or original.name)
+    if target.exists():
+        raise ConjointError(f"{target} already exists. Choose another name with -o.")
+    return write_text(target, nbformat.writes(_read_notebook(original)) + "\n")
+
+
+def _read_notebook(path: Path) -> Any:
     try:
         notebook = nbformat.read(path, as_version=4)
     except OSError as error:
@@ -64,7 +74,7 @@ class _OwnKernel(AsyncKernelManager):
 
 def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = False) -> Any:
     """The executed notebook, without progress bars or timings. Its ConjointError is raised here."""
-    notebook = read_notebook(path)
+    notebook = _read_notebook(path)
     log = logging.getLogger("papermill")
     level = log.level
     log.setLevel(logging.CRITICAL)  # errors are raised below, once

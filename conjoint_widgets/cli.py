@@ -1,0 +1,109 @@
+"""The `conjoint` command. Each subcommand imports what it needs, so that --help answers at once."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import __version__
+from .core.errors import ConjointError
+
+if TYPE_CHECKING:
+    from .report.rendering import Report
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit code: 1 for input that cannot be used, 130 after an interrupt."""
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if "run" not in options:
+        parser.print_help()
+        return 0
+    try:
+        options.run(options)
+    except ConjointError as error:
+        _say(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        _say("Interrupted. No file was left half-written.")
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="conjoint",
+        description="Choice-based conjoint analysis, from a list of attributes to the client's report.",
+        epilog="New here? Run `conjoint demo`, then `conjoint report answers.csv` on your own answers.",
+    )
+    parser.add_argument("--version", action="version", version=f"conjoint-widgets {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+        added.set_defaults(run=run)
+        return added
+
+    demo = command("demo", _demo)
+    demo.add_argument("-o", "--output", metavar="DIR", default="conjoint-demo", help="default: %(default)s")
+
+    report = command("report", _report)
+    report.add_argument("source", metavar="FILE", help="an answers file, or a study file (.toml)")
+    report.add_argument("-o", "--output", metavar="OUT.html", help="default: FILE's name with .html")
+    report.add_argument("--template", metavar="NAME", help="a template's name, or your own .ipynb file")
+    report.add_argument("--no-cache", action="store_true", help="neither reuse nor keep fits")
+
+    design = command("design", _design)
+    design.add_argument("source", metavar="STUDY.toml", help="a study file with attributes and levels")
+    design.add_argument("-o", "--output", metavar="DIR", default="design", help="default: %(default)s")
+    for seeded in (report, design):
+        seeded.add_argument("--seed", type=int, metavar="N", help="default: the study file's, or 0")
+
+    template = command("template", _template)
+    template.add_argument("name", metavar="NAME", nargs="?", default="analysis", help="default: %(default)s")
+    template.add_argument("-o", "--output", metavar="OUT.ipynb", help="default: NAME.ipynb")
+    return parser
+
+
+def _demo(options: argparse.Namespace) -> None:
+    """run a simulated example study from design to report"""
+    from .report.demo import run_demo
+
+    _announce(run_demo(Path(options.output), _say))
+
+
+def _report(options: argparse.Namespace) -> None:
+    """analyse answers and write an HTML report"""
+    _say(f"Analysing {options.source} ...")
+    from .report.rendering import render
+
+    output = options.output or f"{Path(options.source).stem}.html"
+    cache = not options.no_cache
+    _announce(render(options.source, output, template=options.template, seed=options.seed, cache=cache))
+
+
+def _design(options: argparse.Namespace) -> None:
+    """make a design, with files for survey tools and a report on its quality"""
+    _say(f"Designing {options.source} ...")
+    from .report.design_files import write_design_files
+
+    for path in write_design_files(options.source, Path(options.output), seed=options.seed):
+        print(f"Wrote {path}")
+
+
+def _template(options: argparse.Namespace) -> None:
+    """copy a report template, to edit it and run it with `report --template`"""
+    from .report.notebooks import copy_template
+
+    print(f"Wrote {copy_template(options.name, options.output)}")
+
+
+def _announce(report: "Report") -> None:
+    for warning in report.warnings:
+        _say(f"Warning: {warning}")
+    print(f"Wrote {report.path}. Its tables, charts and other files are in {report.folder}.")
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
