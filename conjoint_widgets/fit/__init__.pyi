@@ -2,3 +2,10 @@ from .mnl import fit_mnl as fit_mnl
 from .mnl import mnl_job as mnl_job
 from .mnl_result import LogitFit as LogitFit
 from .scores import prediction_scores as prediction_scores
+from .comparison import compare_estimates as compare_estimates
+from .comparison import compare_models as compare_models
+from .comparison import likelihood_ratio_test as likelihood_ratio_test
+from .comparison import validate_mnl as validate_mnl
+from .latent_class import fit_latent_class as fit_latent_class
+from .latent_class import latent_class_job as latent_class_job
+from .segment_result import SegmentFit as SegmentFit

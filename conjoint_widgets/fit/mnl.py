@@ -73,6 +73,7 @@ def mnl_job(
     model = Model.of(Coding.of(answers.study, **terms), answers.respondents, traits, list(base))
     with serial_blas():
         fit, resampling, contrasts = _fit(answers, model, dummy, base, fixed or {}, seed)
+    fit = replace(fit, interrupted=bootstrap > 0)
     yield Progress("Fitting the logit", 1, 1, lambda: fit)
     if not bootstrap:
         return
@@ -86,7 +87,13 @@ def mnl_job(
         if count < LEAST_RESAMPLES:
             return fit
         unsteady = arbitrary(np.hstack([contrasts[:, :0], *flat]), contrasts)
-        return replace(fit, resamples=resamples[:count], unsteady=unsteady, n_unsteady=len(flat))
+        return replace(
+            fit,
+            resamples=resamples[:count],
+            unsteady=unsteady,
+            n_unsteady=len(flat),
+            interrupted=count < bootstrap,
+        )
 
     done, size = 0, 1
     while done < bootstrap:

@@ -32,6 +32,7 @@ class LogitFit(Fit):
     errors: the kind of error behind this fit's tests and intervals, and those of all figures made from it.
     confounded, undetermined: the directions that the design leaves open, and those with separation added.
     unsteady: the directions that some resample left open; `n_unsteady` counts such resamples.
+    interrupted: whether the bootstrap has fewer resamples than were asked for.
     """
 
     answers: Answers
@@ -53,6 +54,7 @@ class LogitFit(Fit):
     null_log_likelihood: float
     converged: bool
     seed: int
+    interrupted: bool = False
 
     @property
     def n_parameters(self) -> int:

@@ -1,0 +1,137 @@
+"""Models side by side, likelihood-ratio tests, and validation on respondents who were held back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import null_space
+from scipy.special import chdtrc
+
+from ..core.answers import Answers
+from ..core.errors import ConjointError, check_count
+from ..core.table import Table, noted
+from .inference import error_column, information_criteria
+from .mnl import fit_mnl
+from .mnl_result import LogitFit
+from .problem import fitted_tasks
+from .scores import prediction_scores
+from .segment_result import SegmentFit
+
+
+def compare_models(models: Mapping[str, LogitFit | SegmentFit]) -> Table:
+    """A row for each named logit or latent class fit of the same answers. Lower AIC and BIC are better."""
+    _check_same_answers(models, (LogitFit, SegmentFit), "fit_mnl or fit_latent_class")
+    rows = {}
+    for name, fit in models.items():
+        value, size = fit.log_likelihood, fit.n_parameters
+        rows[name] = {
+            "parameters": size,
+            "log_likelihood": value,
+            "rho_squared": 1 - value / fit.null_log_likelihood,
+            "rho_squared_adjusted": 1 - (value - size) / fit.null_log_likelihood,
+            **information_criteria(value, size, int(np.count_nonzero(fit.utilities.respondents.weights))),
+        }
+    return noted(pd.DataFrame.from_dict(rows, orient="index").rename_axis("model"), _named_notes(models))
+
+
+def compare_estimates(models: Mapping[str, LogitFit]) -> Table:
+    """Terms by (model, estimate or se), for named logits. Each shows the kind of error that it uses."""
+    _check_kinds(models, (LogitFit,), "fit_mnl")
+    tables = {
+        name: fit.table().set_index(["attribute", "level"])[["estimate", error_column(fit.errors)]]
+        for name, fit in models.items()
+    }
+    scale = "Estimates from different answers are on different scales. Compare their ratios, not their sizes."
+    return noted(pd.concat(tables, axis=1, sort=False), (*_named_notes(models), scale))
+
+
+def likelihood_ratio_test(one: LogitFit, other: LogitFit) -> Table:
+    """Do the larger logit's extra parameters matter? The smaller must be a special case of it.
+
+    One row: the statistic, its degrees of freedom and p, and then wald and p_robust, which test the same
+    restrictions with errors clustered by respondent.
+    """
+    _check_same_answers({"the first": one, "the second": other}, (LogitFit,), "fit_mnl")
+    small, large = sorted((one, other), key=lambda fit: fit.n_parameters)
+    freedom = large.n_parameters - small.n_parameters
+    ours, theirs = _differences(small), _differences(large)
+    space = theirs @ large.basis
+    targets = np.column_stack([ours @ small.basis, ours @ small.parameters - theirs @ large.parameters])
+    inside = np.linalg.lstsq(space, targets)[0]
+    misses = np.linalg.norm(space @ inside - targets, axis=0)
+    if not freedom or (misses > 1e-6 * np.linalg.norm(targets, axis=0) + 1e-8).any():
+        raise ConjointError(
+            "Neither model is the other with some parameters removed or fixed, so a likelihood-ratio test does"
+            " not apply. Compare their AIC or BIC with compare_models."
+        )
+    statistic, wald = max(2 * (large.log_likelihood - small.log_likelihood), 0.0), np.nan
+    if not large.separated and np.count_nonzero(large.utilities.respondents.weights) > large.n_parameters:
+        restrictions = null_space(inside[:, :-1].T).T
+        rows, gaps = restrictions @ np.linalg.pinv(large.basis), restrictions @ inside[:, -1]
+        wald = gaps @ np.linalg.solve(rows @ large.robust @ rows.T, gaps)
+    row = {"statistic": statistic, "df": freedom, "p": chdtrc(freedom, statistic)}
+    caveat = (
+        "The likelihood-ratio test takes one respondent's choices as independent, and finds too many effects"
+        " when people differ. Where p and p_robust disagree, trust p_robust."
+    )
+    frame = pd.DataFrame([{**row, "wald": wald, "p_robust": chdtrc(freedom, wald)}])
+    return noted(frame, (*small.notes, *large.notes, caveat))
+
+
+def validate_mnl(answers: Answers, *, share: float = 0.2, seed: int = 0, **options: Any) -> Table:
+    """Does the logit overfit? Fits it without a random `share` of respondents, and scores both parts.
+
+    `options` are those of `fit_mnl`. Compare the two rows' log_likelihood_per_task.
+    """
+    check_count("seed", seed, least=0)
+    answers = fitted_tasks(answers, holdouts=options.get("holdouts", False))
+    count = answers.n_respondents
+    if not isinstance(share, float) or not 0 < share < 1 or not 0 < round(share * count) < count:
+        raise ConjointError(
+            f"share={share!r} does not split {count:,} respondents in two. Give a fraction such as 0.2."
+        )
+    held = np.random.default_rng(seed).permutation(count) < round(share * count)
+    parts = {"estimation": answers.select_respondents(~held), "validation": answers.select_respondents(held)}
+    fit = fit_mnl(parts["estimation"], seed=seed, **options)
+    scores = {name: prediction_scores(fit.predict(part)) for name, part in parts.items()}
+    frame = pd.DataFrame(
+        [score.iloc[0] for score in scores.values()], index=pd.Index(list(parts), name="sample")
+    )
+    frame = frame.astype({"tasks": int})
+    frame.insert(0, "respondents", [part.n_respondents for part in parts.values()])
+    caveat = "Both parts come from one survey, so this checks for overfitting, not for fit to a real market."
+    return noted(frame, (*scores["validation"].attrs["notes"], caveat))
+
+
+def _differences(fit: LogitFit) -> np.ndarray:
+    """The model matrix, less each task's chosen row."""
+    x = np.hstack(list(fit.model.blocks(fit.answers)), dtype=float)
+    return x - x[fit.answers.chosen[fit.answers.row_task]]
+
+
+def _check_kinds(models: Mapping[str, Any], kinds: tuple[type, ...], makers: str) -> None:
+    if not isinstance(models, Mapping) or not models:
+        raise ConjointError('Name each model, as in {"Linear price": one, "Price levels": other}.')
+    for name, fit in models.items():
+        if not isinstance(fit, kinds):
+            raise ConjointError(f'This compares fits from {makers}, and "{name}" is a {type(fit).__name__}.')
+
+
+def _check_same_answers(models: Mapping[str, Any], kinds: tuple[type, ...], makers: str) -> None:
+    _check_kinds(models, kinds, makers)
+    first, *others = models.values()
+    for fit in others:
+        people, theirs = first.utilities.respondents, fit.utilities.respondents
+        same = np.array_equal(people.ids, theirs.ids) and np.allclose(people.weights, theirs.weights)
+        if same and isinstance(first, LogitFit) and isinstance(fit, LogitFit):
+            same = np.array_equal(first.answers.chosen, fit.answers.chosen)
+        if not same or not np.isclose(first.null_log_likelihood, fit.null_log_likelihood, rtol=1e-9):
+            raise ConjointError(
+                "These models were fitted to different answers, so their likelihoods cannot be compared."
+                " Fit them all to the same respondents, tasks and weights."
+            )
+
+
+def _named_notes(models: Mapping[str, Any]) -> list[str]:
+    return [f"{name}: {note}" for name, fit in models.items() for note in fit.notes]
