@@ -1,0 +1,172 @@
+"""The default method: search directly for the lowest D-error, in each version and in all together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..algorithms.design_rules import random_state
+from ..algorithms.design_search import Goal, all_moves, anneal
+from ..algorithms.threads import cores, in_parallel
+from .model import Model, d_error, d_error_bound
+from .rules import Frame
+
+_BLOCK = 10  # versions that are searched together; blocks are independent, so time is linear in versions
+_POOLED = 3.0  # the weight of a block's pooled determinant against those of its versions
+_STEPS = 6_000_000  # the default effort for one block, in moves scored
+_STEPS_PER_VERSION = 50_000  # and for each version of many
+
+
+class Step(NamedTuple):
+    """Where a method stands. `levels` holds all versions, or is None while some are missing."""
+
+    stage: str
+    done: int
+    total: int
+    levels: np.ndarray | None
+    figures: dict[str, Any]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Independent annealing runs for each block of versions, of which the best is kept."""
+
+    model: Model
+    frame: Frame
+    versions: int
+    prior_sd: float = 0.0
+    overlap: float | None = None
+    effort: float = 1.0
+    seed: int = 0
+
+    @cached_property
+    def _blocks(self) -> list[np.ndarray]:
+        # A block must have enough tasks to estimate the model, or it could not balance it.
+        per_version = self.frame.tasks * (self.frame.alternatives - 1)
+        size = max(_BLOCK, 3 * self.model.coding.n_parameters // per_version)
+        return np.array_split(np.arange(self.versions), max(1, self.versions // size))
+
+    @cached_property
+    def _moves(self) -> np.ndarray:
+        return all_moves(self.frame.study.level_counts, self.frame.alternatives)
+
+    @property
+    def _draws(self) -> int:
+        """Each block has its own draws of uncertain priors, so many blocks need fewer each."""
+        return 1 if not self.prior_sd else 48 if len(self._blocks) == 1 else 12
+
+    @cached_property
+    def _sweep_steps(self) -> float:
+        """The cost of one sweep of one version, in moves."""
+        size, width = self.frame.alternatives, len(self.model.features.vague)
+        moves = len(self._moves) * max(1, size / 4) ** 2 / 2 + size * width**2 / 200
+        return self.frame.tasks * moves * self._draws * min(self.versions, 2)
+
+    def _runs(self) -> list[int]:
+        """The sweeps of each run. Short runs come first, so that there soon is a good design to stop with."""
+        steps = max(_STEPS / self.versions, _STEPS_PER_VERSION) * self.effort
+        sweeps = max(6, round(steps / self._sweep_steps), round(6 * self.effort))
+        if len(self._blocks) > 1:
+            return [1, sweeps]
+        # A small problem gains more from many runs, and a large one from long runs.
+        longest = min(max(6, sweeps // 4), round(100 * self.effort**0.5 * (1 + self._sweep_steps / 500)))
+        short = [length for length in (6, 24, 96) if 4 * length <= longest for _ in range(2)]
+        return [2, *short] + [longest] * max(2, sweeps // longest // 2 * 2)
+
+    def _goal(self, block: int) -> Goal:
+        versions, frame, counts = self._blocks[block], self.frame, np.array(self.frame.study.level_counts)
+        odds = self.model.odds(self.prior_sd, self._draws, np.random.default_rng([self.seed, 1, block]))
+        weights = [1.0] if len(versions) == 1 else np.array([1, _POOLED * len(versions)]) / (1 + _POOLED)
+        # A slope is best estimated from its extremes alone, so its levels are held in balance.
+        sloped = np.array([effect.form != "levels" for effect in self.model.coding.effects])
+        balance = np.where(sloped, 1.5, 1e-4) / (frame.tasks * frame.alternatives)
+        overlapping = np.full((len(versions), len(counts)), -1)
+        if self.overlap is not None:
+            so_far = np.round(np.append(versions, versions[-1] + 1) * frame.tasks * self.overlap)
+            overlapping[:, counts >= frame.alternatives] = np.diff(so_far)[:, None]
+        return Goal(odds, np.repeat(weights, len(odds)) / len(odds), balance, overlapping)
+
+    def _schedule(self, sweeps: int) -> np.ndarray:
+        frame, along = self.frame, np.arange(1, sweeps + 1) / sweeps
+        # A move costs about the square of a comparison's leverage, shared out over the attributes.
+        leverage = min(1, self.model.coding.n_parameters / (frame.tasks * (frame.alternatives - 1)))
+        scale = leverage**2 / len(frame.study.attributes) * (1 if self.versions == 1 else 1 / (1 + _POOLED))
+        temperature = scale * HOT * (COLD / HOT) ** along
+        temperature[-1 - sweeps // 12 :] = 0
+        repeats_pay = self.overlap or self.prior_sd or self.model.coefficients.any() or frame.rules.bans.size
+        repeats_pay = repeats_pay or self.model.coding.interactions or frame.rules.ranks.any()
+        straying = np.full(sweeps, 0.6 if repeats_pay else 0.15)
+        straying[[0, -1]] = 1
+        return np.column_stack([temperature, np.minimum(1, along * 1.25) ** 3, straying])
+
+    def _run(self, piece: tuple[int, int, int]) -> tuple[float, np.ndarray, np.ndarray]:
+        number, sweeps, block = piece
+        frame, rng = self.frame, np.random.default_rng([self.seed, 2, block, number])
+        levels, keys = frame.start(len(self._blocks[block]), rng)
+        score = anneal(
+            self.model.features,
+            self._goal(block),
+            frame.rules,
+            levels,
+            frame.locked,
+            keys,
+            rng.permutation(self._moves),
+            self._schedule(sweeps),
+            random_state(rng),
+        )
+        return score, levels, self.model.pooled(levels) * len(levels)
+
+    @cached_property
+    def _bound(self) -> float:
+        """The D-error that cannot be beaten, or NaN if none is known for this model."""
+        coding, study = self.model.coding, self.frame.study
+        plain = not (study.none or coding.interactions or self.prior_sd or self.model.coefficients.any())
+        if plain and all(effect.form == "levels" for effect in coding.effects):
+            return d_error_bound(study.level_counts, self.frame.tasks, self.frame.alternatives)
+        return np.nan
+
+    def _waves(self) -> Iterator[list[tuple[int, int, int]]]:
+        """(run, sweeps, block) pieces, about a tenth of a second's worth at a time."""
+        for sweeps, runs in groupby(enumerate(self._runs()), key=lambda run: run[1]):
+            pieces = [(number, sweeps, block) for number, _ in runs for block in range(len(self._blocks))]
+            size = cores() * max(1, int(1e6 / ((sweeps + 2) * self._sweep_steps * len(self._blocks[0]))))
+            yield from (pieces[start : start + size] for start in range(0, len(pieces), size))
+
+    def steps(self) -> Iterator[Step]:
+        blocks = self._blocks
+        levels = np.zeros((self.versions, *self.frame.given.shape), dtype=np.int32)
+        scores, information = np.full(len(blocks), np.nan), np.zeros((self.model.coding.n_parameters,) * 2)
+        done, total, history = 0, sum(self._runs()) * len(blocks), []
+        for wave in self._waves():
+            for (_, sweeps, block), (score, found, gained) in zip(
+                wave, in_parallel(self._run, wave), strict=True
+            ):
+                done += sweeps
+                if np.isnan(scores[block]) or score > scores[block] + 1e-6:
+                    if not np.isnan(scores[block]):
+                        gained = gained - self.model.pooled(levels[blocks[block]]) * len(found)
+                    scores[block], levels[blocks[block]] = np.nan_to_num(score, nan=-np.inf), found
+                    information += gained
+                    if (
+                        self.versions == 1
+                        and not self.overlap
+                        and d_error(information) <= self._bound * (1 + 1e-9)
+                    ):
+                        done = total
+                        break
+            complete = not np.isnan(scores).any()
+            error = float(d_error(information / self.versions))
+            if complete and np.isfinite(error):
+                history.append((done, error))
+            steps, errors = np.array(history).reshape(-1, 2).T
+            figures = {"steps": steps, "d_error": errors, "bound": self._bound}
+            yield Step("Searching for a design", done, total, levels if complete else None, figures)
+            if done == total:
+                return
+
+
+HOT, COLD = 0.3, 0.03

@@ -1,0 +1,179 @@
+"""From a study to a questionnaire that is ready to field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from ..algorithms.design_rules import even_positions, random_state
+from ..core.design import Design
+from ..core.errors import ConjointError, check_count, check_option
+from ..core.limits import check_limit
+from ..core.progress import Job, Progress, run
+from ..core.study import Study
+from .annealing import Annealing
+from .efficient import Search, Step
+from .model import Model, Priors, check_amount
+from .rules import Frame, conflict_in, described, rules_of
+from .verify import dominated, prohibited_products, repeats, why_not_estimable
+
+Holdouts = int | Sequence[Sequence[Mapping[str, Any]]]
+
+_MOST_TASKS, _MOST_ALTERNATIVES = 2_000, 40
+
+
+def make_design(study: Study, *, progress: bool | None = None, **options: Any) -> Design:
+    """Which products should each respondent see?
+
+    tasks, alternatives: per version, and per task. Hold-out tasks and None come on top.
+    versions: how many different questionnaires.
+    method: "efficient" minimises the D-error. "annealing" groups a nearly orthogonal array into tasks.
+    priors: guessed part-worths, as in {"Price": [1, 0, -1]}. Ranked attributes that are left out run from
+        -1 to 1, and the others are zero. "zero" ignores the rankings too.
+    prior_sd: how far each true part-worth may be from its prior, as a standard deviation.
+    linear, interactions: the model that will be fitted, as for `fit_mnl`.
+    overlap: the share of tasks in which an attribute repeats a level. Left out, efficiency decides.
+    holdouts: how many fixed tasks to add to every version, or those tasks as lists of products.
+    avoid_dominated: never show a product beside one that is the same but for better-ranked levels.
+    effort: multiplies the number of search steps.
+    time_limit: seconds after which the best design so far is returned, as it is on an interrupt.
+    seed: one seed gives one design, unless the search is stopped early.
+    """
+    return run(design_job(study, **options), progress=progress)
+
+
+def design_job(
+    study: Study,
+    *,
+    tasks: int = 12,
+    alternatives: int = 3,
+    versions: int = 300,
+    method: str = "efficient",
+    priors: Priors = "ranked",
+    prior_sd: float = 0.0,
+    linear: Sequence[str] = (),
+    interactions: Sequence[Sequence[str]] = (),
+    overlap: float | None = None,
+    holdouts: Holdouts = 0,
+    avoid_dominated: bool = True,
+    effort: float = 1.0,
+    time_limit: float | None = None,
+    seed: int = 0,
+) -> Job[Design]:
+    """`make_design` step by step. `design_progress_charts` draws the records' figures."""
+    began = monotonic()
+    check_option("method", method, ("efficient", "annealing"))
+    check_count("tasks", tasks, most=_MOST_TASKS)
+    check_count("alternatives", alternatives, least=1 if study.none is True else 2, most=_MOST_ALTERNATIVES)
+    check_count("versions", versions)
+    check_count("seed", seed, least=0)
+    check_limit("rows", versions * tasks * alternatives, "Use fewer versions: 300 serve any sample.")
+    check_amount("prior_sd", prior_sd, most=3)
+    check_amount("effort", effort, least=0.01, most=1000)
+    check_amount("overlap", overlap or 0, most=1 if method == "efficient" else alternatives - 1)
+    check_amount("time_limit", time_limit or 0)
+    if prior_sd and method == "annealing":
+        raise ConjointError('method="annealing" cannot use uncertain priors. Leave out prior_sd or method.')
+    model = Model.of(study, priors, linear, interactions)
+    frame = _frame(model, tasks, alternatives, holdouts, avoid_dominated, seed)
+    frame.start(1, np.random.default_rng(seed))  # impossible rules are refused here, before any search
+    _require_enough(model, frame, versions)
+    if method == "efficient":
+        steps = Search(model, frame, versions, prior_sd, overlap, effort, seed).steps()
+    else:
+        steps = Annealing(model, frame, versions, overlap or 0, effort, seed).steps()
+    for step in steps:
+        result = None if step.levels is None else partial(_finished, model, frame, step, seed)
+        out_of_time = result is not None and time_limit is not None and monotonic() - began >= time_limit
+        yield Progress(step.stage, step.done, step.done if out_of_time else step.total, result, step.figures)
+        if out_of_time:
+            return
+
+
+def _frame(
+    model: Model, tasks: int, alternatives: int, holdouts: Holdouts, avoid_dominated: bool, seed: int
+) -> Frame:
+    study = model.coding.study
+    rules, width = rules_of(study, avoid_dominated), len(study.attributes)
+    included = np.array(study.included, dtype=np.int32).reshape(-1, width, 2)[..., 1]
+    for product in included[study.forbids(included)]:
+        reason = conflict_in(study, rules, product[None])
+        raise ConjointError(f"The included {described(study, enumerate(product))} cannot be shown. {reason}")
+    if len(included) > tasks * alternatives:
+        raise ConjointError(
+            f"{len(included)} products must be included, and a version shows only {tasks * alternatives}."
+            " Use more tasks, or include fewer."
+        )
+    frame = Frame(study, rules, tasks, included, np.zeros((0, alternatives, width), dtype=np.int32))
+    if isinstance(holdouts, Sequence) and not isinstance(holdouts, str):
+        fixed = [_typed_task(study, task, alternatives, number) for number, task in enumerate(holdouts, 1)]
+        return replace(frame, holdouts=np.array(fixed, dtype=np.int32).reshape(-1, alternatives, width))
+    check_count("holdouts", holdouts, least=0, most=_MOST_TASKS)
+    if not holdouts:
+        return frame
+    # The last tasks of one longer version, so that enough valid tasks are left for the others.
+    longer = replace(frame, tasks=tasks + holdouts, included=included[:tasks])
+    *_, step = Search(model, longer, 1, effort=0.01, seed=seed + 1).steps()
+    assert step.levels is not None
+    return replace(frame, holdouts=step.levels[0, tasks:])
+
+
+def _typed_task(study: Study, task: Any, alternatives: int, number: int) -> np.ndarray:
+    name = f"Hold-out task {number}"
+    if not isinstance(task, Sequence) or len(task) != alternatives:
+        raise ConjointError(f"{name} must be a list of {alternatives} products, like the other tasks.")
+    levels = np.full((alternatives, len(study.attributes)), -1)
+    for row, product in zip(levels, task, strict=True):
+        for attribute, level in product.items() if isinstance(product, Mapping) else ():
+            row[study.position(attribute)] = study[attribute].index(level)
+        if (row < 0).any():
+            raise ConjointError(f"{name} has a product without {study.names[row.argmin()]}. Give each level.")
+        if study.forbids(row):
+            raise ConjointError(f"{name} shows the prohibited {described(study, enumerate(row))}. Change it.")
+    return levels
+
+
+def _require_enough(model: Model, frame: Frame, versions: int) -> None:
+    parameters = model.coding.n_parameters
+    each = frame.alternatives - 1 + bool(frame.study.none)
+    needed = -(-parameters // each)
+    if frame.tasks * versions < needed:
+        raise ConjointError(
+            f"{parameters} parameters need at least {needed} tasks of {frame.alternatives} alternatives over"
+            f" all versions, and there are {frame.tasks * versions}. Use more tasks or versions."
+        )
+
+
+def _finished(model: Model, frame: Frame, step: Step, seed: int) -> Design:
+    """The method's tasks in a random order, with positions evened out and the hold-out tasks, checked."""
+    assert step.levels is not None
+    study, rng, versions = frame.study, np.random.default_rng([seed, 3]), len(step.levels)
+    if reason := why_not_estimable(model, frame.rules, step.levels):
+        raise ConjointError(reason)
+    order = rng.permuted(np.tile(np.arange(frame.tasks), (versions, 1)), axis=1)
+    levels = step.levels[np.arange(versions)[:, None], order]
+    seen = np.zeros((2, *levels.shape[2:], max(study.level_counts) + 1), dtype=np.int64)
+    even_positions(levels, seen, 6 + 2000 // (versions * frame.tasks), random_state(rng))
+
+    fixed = len(frame.holdouts)
+    places = -(-np.arange(1, fixed + 1) * frame.tasks // (fixed + 1))
+    notes = list(step.notes)
+    if step.done < step.total:
+        notes.append("The search was stopped early, so this is the best design that it had found by then.")
+    design = Design(
+        study,
+        np.insert(levels, places, frame.holdouts, axis=1),
+        tuple((places + np.arange(fixed)).tolist()),
+        tuple(notes),
+    )
+    broken = prohibited_products(design) + repeats(design)
+    if frame.rules.ranks.any() and dominated(study, levels).any():
+        broken.append("A task shows a dominated alternative.")
+    if not all((levels == product).all(axis=3).any(axis=(1, 2)).all() for product in frame.included):
+        broken.append("A version lacks an included product.")
+    if broken:
+        raise ConjointError(f"No valid design was found. {' '.join(broken)} Try another seed or method.")
+    return design

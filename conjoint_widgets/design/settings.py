@@ -1,0 +1,25 @@
+"""The [design] section of a study file."""
+
+from typing import Any, Literal
+
+from ..core.study_file import Settings
+
+
+class DesignSettings(Settings):
+    """The keywords of `make_design`, and the planned number of `respondents` for the design's report."""
+
+    tasks: int = 12
+    alternatives: int = 3
+    versions: int = 300
+    method: Literal["efficient", "annealing"] = "efficient"
+    priors: Literal["ranked", "zero"] | dict[str, Any] = "ranked"
+    prior_sd: float = 0.0
+    linear: tuple[str, ...] = ()
+    interactions: tuple[tuple[str, ...], ...] = ()
+    overlap: float | None = None
+    holdouts: int | tuple[tuple[dict[str, Any], ...], ...] = 0
+    avoid_dominated: bool = True
+    effort: float = 1.0
+    time_limit: float | None = None
+    seed: int = 0
+    respondents: int = 300
