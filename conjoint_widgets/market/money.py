@@ -57,6 +57,8 @@ def _key(attribute: Attribute, level: object) -> str:
 
 def unit_cost(market: "Market", name: str, product: Product) -> float:
     """The base cost plus the costs of the levels. Amounts between levels cost in proportion."""
+    if isinstance(market.base_cost, Mapping) and market.base_cost and name not in market.base_cost:
+        raise ConjointError(f'"{name}" has no base cost. Add it to base_cost, or give one figure for all.')
     cost = market.base_cost.get(name, 0.0) if isinstance(market.base_cost, Mapping) else market.base_cost
     for attribute_name, costs in market.costs.items():
         attribute, level = market.study[attribute_name], product.levels[attribute_name]

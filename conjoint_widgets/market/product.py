@@ -61,18 +61,24 @@ def build_product(coding: Coding, specification: Specification) -> Product:
             gaps = np.array(attribute.values) - level
             if gaps.min() > 0 or gaps.max() < 0:
                 outside.append(attribute.name)
+                neighbours[:, index] = np.abs(gaps).argmin()
             else:
                 below, above = np.where(gaps < 0, gaps, -np.inf), np.where(gaps > 0, gaps, np.inf)
                 neighbours[:, index] = below.argmax(), above.argmin()
         levels[attribute.name] = level
     price = np.nan if study.price is None else amount_of(study[study.price], levels[study.price])
-    # An amount between two levels is prohibited if both of them are.
-    return Product(levels, row, price, bool(study.forbids(neighbours).all()), tuple(outside))
+    # An amount between two levels is prohibited if either is: the product was not shown on that side.
+    return Product(levels, row, price, bool(study.forbids(neighbours).any()), tuple(outside))
 
 
 def level_at(attribute: Attribute, index: int) -> Any:
     """A level as a user would type it: a number if its label is a bare number, otherwise the label."""
     return attribute.cells.item(index)
+
+
+def level_label(attribute: Attribute, level: object) -> str:
+    found = attribute.find(level)
+    return label_of(level) if found is None else attribute.levels[found]
 
 
 def amount_of(attribute: Attribute, level: object) -> float:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,9 @@ from ..core.labels import label_of
 from ..core.study import NONE, Study
 from ..core.table import Table, noted
 from ..core.utilities import Utilities, utilities_of
-from .money import checked_costs, number, outcomes
+from . import calibration, comparison, pricing, willingness
+from . import search as searching
+from .money import check_measure, checked_costs, number, outcomes
 from .population import population_of
 from .product import Product, specify
 from .rules import RULES, simulate
@@ -60,6 +63,10 @@ class Market:
 
     def __post_init__(self) -> None:
         own = vars(self)  # frozen once checked
+        if isinstance(self.fit, pd.DataFrame | str | PathLike):
+            from .imported import read_part_worths
+
+            own["fit"] = read_part_worths(self.fit)
         own["fit"] = utilities_of(self.fit)
         for name in ("none", "extrapolate"):
             if own[name] not in (None, True, False):
@@ -162,6 +169,21 @@ class Market:
         """(Price − cost) × share × size. By product: profit, low, high."""
         return self._money("profit")
 
+    compare = comparison.compare
+    sensitivity = comparison.sensitivity
+    source_of_volume = comparison.source_of_volume
+    demand_curve = pricing.demand_curve
+    demand_curves = pricing.demand_curves
+    revenue_curve = pricing.revenue_curve
+    profit_curve = pricing.profit_curve
+    best_price = pricing.best_price
+    elasticity = pricing.elasticity
+    cross_elasticities = pricing.cross_elasticities
+    willingness_to_pay = willingness.willingness_to_pay
+    calibrate = calibration.calibrate
+    search = searching.search
+    search_job = searching.search_job
+
     def replace(self, **changes: Any) -> "Market":
         """A copy with some of the constructor's arguments changed."""
         for name in changes:
@@ -169,7 +191,7 @@ class Market:
         return replace(self, **changes)
 
     def change(self, products: Mapping[str, Mapping[str, Any] | None]) -> "Market":
-        """A scenario: {"Ours": {"Price": 100}} changes a product, a new name adds one, and None removes one."""
+        """A scenario: {"Ours": {"Price": 100}} changes a product, a new name adds one, None removes one."""
         if not isinstance(products, Mapping):
             raise ConjointError('Give the changes by product, as in {"Ours": {"Price": 100}}.')
         changed = dict(self.products)
@@ -208,20 +230,20 @@ class Market:
             list(self.products.values()), pd.Index(list(self.products), name="product"), dtype=object
         )
 
-    def product(self, name: str, levels: Mapping[str, Any], *, extrapolate: bool = False) -> Product:
+    def product(self, name: str, levels: Mapping[str, Any]) -> Product:
         """Check one product. Errors name it."""
         if not isinstance(levels, Mapping):
             raise ConjointError(f'Give "{name}" a level for each of {listing(self.study.names)}, by name.')
         try:
-            return population_of(self.utilities).product(specify(levels, extrapolate or self.extrapolate))
+            return population_of(self.utilities).product(specify(levels, self.extrapolate))
         except ConjointError as error:
             raise ConjointError(f'Product "{name}": {error}') from error
 
-    def varied(self, name: str, levels: Mapping[str, Any], *, extrapolate: bool = False) -> Product:
+    def varied(self, name: str, levels: Mapping[str, Any]) -> Product:
         """One of the products with some of its levels changed."""
         if isinstance(levels, Mapping):
             levels = {**self.products[name], **{self.study[key].name: one for key, one in levels.items()}}
-        return self.product(name, levels, extrapolate=extrapolate)
+        return self.product(name, levels)
 
     def names(self, products: str | Iterable[str], *, among: Sequence[str] | None = None) -> list[str]:
         """One name or several as a list, refusing any that is not in the market."""
@@ -233,13 +255,25 @@ class Market:
                 raise ConjointError(f'There is no product "{name}". {suggestion(name, known)}')
         return list(dict.fromkeys(names))
 
+    def name(self, product: str) -> str:
+        """One product's name, refused if it is not in the market."""
+        return self.names([product])[0]
+
+    def measured(self, measure: str) -> list[str]:
+        """The alternatives that have this measure. None has only a share, and profit needs a base cost."""
+        check_measure(self, measure)
+        if measure == "profit" and isinstance(self.base_cost, Mapping) and self.base_cost:
+            return [name for name in self.products if name in self.base_cost]
+        return self.alternatives if measure == "share" else list(self.products)
+
     def table(self, columns: Mapping[str, Any], index: pd.Index, *notes: str) -> Table:
         """A result, with the market's notes."""
         return noted(pd.DataFrame(columns, index=index), self.notes + notes)
 
     def _money(self, measure: str) -> Table:
-        columns = outcomes(self, measure, [{}], list(self.products)).columns(measure, self.confidence)
-        return self.table(columns, pd.Index(list(self.products), name="product"))
+        names = self.measured(measure)
+        columns = outcomes(self, measure, [{}], names).columns(measure, self.confidence)
+        return self.table(columns, pd.Index(names, name="product"))
 
     def _by_product(self, setting: str, values: Mapping[str, float], *limits: float) -> dict[str, float]:
         if not isinstance(values, Mapping):
@@ -254,3 +288,6 @@ class Market:
     def __repr__(self) -> str:
         title = f"Market by {RULES[self.rule]}{', with None' if self.none else ''}"
         return f"{title}\n{noted(self.to_frame(), self.notes)!r}"
+
+    def _repr_html_(self) -> str:
+        return noted(self.to_frame(), self.notes)._repr_html_()

@@ -1,0 +1,108 @@
+"""The lines of products that a search may try."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, islice, product
+from operator import getitem
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ..core.errors import ConjointError, check_count
+from .product import Product, tested_levels
+from .rules import comparable
+
+if TYPE_CHECKING:
+    from .simulator import Market
+
+Line: TypeAlias = tuple[tuple[int, ...], ...]
+"""For each product and attribute, the index of one of its options."""
+
+_TRIES = 2000
+
+
+class Candidates:
+    """market: the one searched, with a stand-in for each new product.
+
+    options: for each product of the line and each attribute, the levels to try.
+    """
+
+    def __init__(
+        self,
+        market: "Market",
+        products: str | Sequence[str],
+        new: int | None,
+        keep: Sequence[str],
+        levels: Mapping[str, Any],
+    ) -> None:
+        study, old = market.study, market.names(products)
+        new = int(not old) if new is None else new
+        check_count("new", new, least=0 if old else 1, most=20)
+        kept = {study[name].name for name in ([keep] if isinstance(keep, str) else keep)}
+        if kept and not old:
+            raise ConjointError('A new product has no levels to keep. Fix them with levels={"Brand": ["A"]}.')
+        fresh = (name for n in count(1) if (name := f"New {n}") not in market.products)
+        self.names = old + list(islice(fresh, new))
+        any_product = next(iter(market.products))
+        self.market = market.change(dict.fromkeys(self.names[len(old) :], market.products[any_product]))
+        open_to = {attribute.name: tested_levels(attribute, 10) for attribute in study.attributes}
+        for name, given in levels.items():
+            key = study[name].name
+            listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+            checked = (self.market.varied(self.names[0], {key: level}).levels[key] for level in listed)
+            open_to[key] = list(dict.fromkeys(checked))
+            if not open_to[key]:
+                raise ConjointError(f"No level of {key} is left to try. List one or more.")
+
+        def options(name: str, key: str) -> list[Any]:
+            own = self.market.products[name][key]
+            return [own] if name in old and (key in kept or own is None) else open_to[key]
+
+        self.options = [[options(name, key) for key in study.names] for name in self.names]
+        self.counts = [[len(one) for one in own] for own in self.options]
+        settings = [market.availability, market.adjustments, market.base_cost]
+        self._standing = [
+            tuple(setting.get(name) for setting in settings if isinstance(setting, Mapping))
+            for name in self.names
+        ]
+        self.interchangeable = len(set(self._standing)) == 1 and all(
+            own == self.options[0] for own in self.options
+        )
+
+    def variant(self, line: Line) -> dict[str, Product] | None:
+        """The line's products, or None if one is prohibited, repeated or beyond what the answers tell."""
+        levels, market = self._levels(line), self.market
+        if len(set(levels)) < len(
+            levels
+        ):  # under the logit rule a twin would win share that no real twin would
+            return None
+        variant = {
+            name: market.product(name, dict(zip(market.study.names, own, strict=True)))
+            for name, own in zip(self.names, levels, strict=True)
+        }
+        allowed = not any(one.prohibited for one in variant.values()) and comparable(market, variant)
+        return variant if allowed else None
+
+    def identity(self, line: Line) -> frozenset[Any]:
+        """Equal for lines that differ only in which name goes with which product."""
+        return frozenset(zip(self._standing, self._levels(line), strict=True))
+
+    def _levels(self, line: Line) -> list[tuple[Any, ...]]:
+        return [
+            tuple(map(getitem, options, profile)) for options, profile in zip(self.options, line, strict=True)
+        ]
+
+    def lines(self, start: Line = ()) -> Iterator[Line]:
+        """Every line, one at a time, without the reorderings of interchangeable products."""
+        for profile in product(*map(range, self.counts[len(start)])):
+            if start and self.interchangeable and profile <= start[-1]:
+                continue
+            line = (*start, profile)
+            yield from [line] if len(line) == len(self.names) else self.lines(line)
+
+    def random_line(self, rng: np.random.Generator) -> Line:
+        """An allowed line, if one turns up."""
+        for _ in range(_TRIES):
+            line = tuple(map(tuple, rng.integers(self.counts).tolist()))
+            if self.variant(line) is not None:
+                break
+        return line

@@ -1,0 +1,166 @@
+"""Willingness to pay against competitors: the price rise that a feature makes up for."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import ConjointError, check_count
+from ..core.estimate import Estimate
+from ..core.progress import Job, Progress, run
+from ..core.table import Table
+from .money import price_attribute
+from .pricing import grid
+from .product import level_label, tested_levels, tested_range
+from .rules import comparable, simulate
+
+if TYPE_CHECKING:
+    from .simulator import Market
+
+Contrast = tuple[str, Any, Any]
+"""An attribute, a level, and the level that it is measured from."""
+
+_UNBOUNDED = 1e200  # stands for infinity, which quantiles cannot interpolate
+_TRIES = 1000
+
+
+def willingness_to_pay(
+    market: "Market",
+    product: str,
+    *,
+    reference: Mapping[str, Any] | None = None,
+    random_markets: int = 0,
+    progress: bool | None = None,
+) -> Table:
+    """How much more can the product charge with a level, and keep the share that it has without?
+
+    By (attribute, level): reference, willingness_to_pay, low, high, extrapolated.
+    reference: by attribute, the level to measure from. By default it is the one that sells least.
+    random_markets: give the median over this many markets, in which all products' levels are drawn at random.
+    """
+    name, price = market.name(product), price_attribute(market)
+    check_count("random_markets", random_markets, least=0, most=10_000)
+    if len(market.alternatives) < 2 or np.isnan(market.checked[name].price):
+        raise ConjointError(f'"{name}" needs a price, and a rival or None to lose share to. Add one.')
+    given = {market.study[key].name: level for key, level in (reference or {}).items()}
+    contrasts: list[Contrast] = []
+    for attribute in market.study.attributes:
+        if attribute is not price and market.products[name][attribute.name] is not None:
+            contrasts += _contrasts(market, name, attribute.name, given.get(attribute.name))
+    if not contrasts:
+        raise ConjointError(f"No attribute besides {price.name} has levels that can be compared.")
+    return run(_job(market, name, contrasts, random_markets), progress=progress)
+
+
+def _contrasts(market: "Market", name: str, attribute: str, reference: Any) -> list[Contrast]:
+    variants = {
+        level: {name: market.varied(name, {attribute: level})}
+        for level in tested_levels(market.study[attribute])
+    }
+    levels = [level for level, variant in variants.items() if comparable(market, variant)]
+    if reference is not None:
+        reference = market.varied(name, {attribute: reference}).levels[attribute]
+    elif levels:
+        shares = simulate(market, [variants[level] for level in levels], [name], intervals=False)
+        reference = levels[shares.value.argmin()]
+    return [(attribute, level, reference) for level in levels if level != reference]
+
+
+def _job(market: "Market", name: str, contrasts: list[Contrast], random_markets: int) -> Job[Table]:
+    rng = np.random.default_rng(market.seed)
+    rises: list[Estimate] = []
+    outside = []
+    low, high = tested_range(price_attribute(market))
+
+    def table() -> Table:
+        rise = rises[0].map(lambda *each: np.median(each, axis=0), *rises[1:])
+        figures = rise.columns("willingness_to_pay", market.confidence)
+        columns: dict[str, Any] = {
+            "reference": [level_label(market.study[key], base) for key, _, base in contrasts],
+            **{key: np.where(np.abs(x) > 1e100, np.copysign(np.inf, x), x) for key, x in figures.items()},
+            "extrapolated": np.mean(outside, axis=0) >= 0.5,
+        }
+        notes = []
+        if columns["extrapolated"].any():
+            notes.append(
+                "Extrapolated figures take the price outside the tested range, so treat them as rough."
+            )
+        if any(np.isinf(columns[key]).any() for key in figures):
+            notes.append("An infinite figure means that no price brings the share back.")
+        if random_markets:
+            notes.append(f"Figures are medians over {len(rises):,} random markets.")
+        keys = [(key, level_label(market.study[key], level)) for key, level, _ in contrasts]
+        return market.table(columns, pd.MultiIndex.from_tuples(keys, names=["attribute", "level"]), *notes)
+
+    for done in range(max(random_markets, 1)):
+        one = _random_market(market, name, contrasts, rng) if random_markets else market
+        prices = _prices(one, name, coarse=bool(random_markets))
+        each = [_rise(one, name, contrast, prices) for contrast in contrasts]
+        rises.append(each[0].map(lambda *columns: np.stack(columns, axis=-1), *each[1:]))
+        reached = one.checked[name].price + rises[-1].value
+        outside.append((reached < low) | (reached > high))
+        yield Progress("Willingness to pay", done + 1, max(random_markets, 1), table)
+
+
+def _prices(market: "Market", name: str, *, coarse: bool) -> np.ndarray:
+    """Where to look for the price that restores the share."""
+    price = price_attribute(market)
+    prices = np.unique([*grid(price, 9 if coarse else 41), market.checked[name].price])
+    prices = prices[[comparable(market, {name: market.varied(name, {price.name: at})}) for at in prices]]
+    if len(prices) < 2:
+        reasons = " ".join(market.utilities.confounding.notes)
+        raise ConjointError(f'The effect of price on "{name}" cannot be estimated. {reasons}')
+    return prices
+
+
+def _rise(market: "Market", name: str, contrast: Contrast, prices: np.ndarray) -> Estimate:
+    (attribute, level, reference), price = contrast, price_attribute(market).name
+    start = market.checked[name].price
+    variants = [{name: market.varied(name, {attribute: level, price: at})} for at in prices]
+    shares = simulate(market, [{name: market.varied(name, {attribute: reference})}, *variants], [name])
+    at = int(np.searchsorted(prices, start))
+
+    def solve(values: np.ndarray) -> np.ndarray:
+        # On the scale of log odds, a logit's share is a straight line in a linear price.
+        bounded = np.clip(values[..., 0], 1e-15, 1 - 1e-15)
+        odds = np.log(bounded / (1 - bounded))
+        gap = odds[..., 1:] - odds[..., :1]
+        # Past the tested prices, the curve goes on at its average slope. Each respondent's own last
+        # stretch would be too noisy to continue.
+        fall = (gap[..., 0] - gap[..., -1]) / (prices[-1] - prices[0])
+        up = _crossing(gap[..., at:], prices[at:] - start, fall)
+        down = _crossing(-gap[..., at::-1], start - prices[at::-1], fall)
+        return np.where(gap[..., at] > 0, up, 0 - down)
+
+    return shares.map(solve)
+
+
+def _crossing(gap: np.ndarray, distance: np.ndarray, fall: np.ndarray) -> np.ndarray:
+    """The first distance at which `gap` (..., distance) has fallen to zero, going on at the rate `fall`."""
+    after = (gap <= 0).argmax(axis=-1)[..., None]
+    before = np.maximum(after - 1, 0)
+    high, low = np.take_along_axis(gap, before, -1), np.take_along_axis(gap, after, -1)
+    found = distance[before] + (distance[after] - distance[before]) * high / np.where(
+        high > low, high - low, 1
+    )
+    beyond = np.where(fall > 0, distance[-1] + gap[..., -1] / np.maximum(fall, 1e-90), _UNBOUNDED)
+    return np.where((gap <= 0).any(axis=-1), found[..., 0], beyond)
+
+
+def _random_market(
+    market: "Market", name: str, contrasts: list[Contrast], rng: np.random.Generator
+) -> "Market":
+    options = {attribute.name: tested_levels(attribute) for attribute in market.study.attributes}
+    changes = {}
+    for each, own in market.products.items():
+        for _ in range(_TRIES):
+            levels = {
+                key: options[key][rng.integers(len(options[key]))] for key in own if own[key] is not None
+            }
+            tried = [levels, *({**levels, key: level} for key, level, _ in contrasts if each == name)]
+            products = [market.varied(each, one) for one in tried]
+            if not products[0].prohibited and all(comparable(market, {each: one}) for one in products):
+                changes[each] = levels
+                break
+    return market.change(changes)
