@@ -51,6 +51,11 @@ class MarketSettings(Settings):
     base_cost: float | dict[str, float] | None = None
     extrapolate: bool | None = None
 
+    def options(self) -> dict[str, Any]:
+        """The settings that are keywords of `Market`."""
+        others = {"products", "ours", "scenarios", "known_shares", "search"}
+        return self.model_dump(exclude=others, exclude_none=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Scenarios:
@@ -75,9 +80,7 @@ def read_scenarios(fit: Any, source: str | PathLike[str] | StudyFile, *, seed: i
     """The markets of a study file's [market] section."""
     file = source if isinstance(source, StudyFile) else StudyFile.read(source)
     settings = file.settings("market", MarketSettings)
-    options = settings.model_dump(
-        exclude={"products", "ours", "scenarios", "known_shares", "search"}, exclude_none=True
-    )
+    options = settings.options()
     place = "market"
     try:
         if not settings.products:
