@@ -25,6 +25,11 @@ def inlined(function: FunctionT) -> FunctionT:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def subroutine(function: FunctionT) -> FunctionT:
+    """Compile a larger helper that only kernels call, without the wrapper that Python would need."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
 def _compile(function: FunctionT, **options: Any) -> FunctionT:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(FunctionT, numba.njit(**options)(function))

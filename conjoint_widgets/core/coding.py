@@ -35,7 +35,7 @@ class Effect:
         """The levels whose part-worths are reported: all, or a continuous attribute's ends or knots."""
         if not self.attribute.continuous:
             return self.attribute.levels
-        return tuple(map(self._label, self._shown_values))
+        return tuple(map(self.label_at, self._shown_values))
 
     @cached_property
     def shown_table(self) -> np.ndarray:
@@ -54,7 +54,7 @@ class Effect:
         if self.form == "levels":
             return self.attribute.levels[:-1]
         if self.form == "piecewise":
-            return tuple(map(self._label, self.knots[:-1]))
+            return tuple(map(self.label_at, self.knots[:-1]))
         return (SLOPE if self.form == "linear" else f"log {SLOPE}",)
 
     def at(self, values: np.ndarray) -> np.ndarray:
@@ -72,8 +72,8 @@ class Effect:
         low, high = min(attribute.values), max(attribute.values)
         if not extrapolate and not low <= value <= high:
             raise ConjointError(
-                f"{attribute.name} {label_of(level)} is outside the tested range, {self._label(low)} to"
-                f" {self._label(high)}. Stay inside it, or pass extrapolate=True."
+                f"{attribute.name} {label_of(level)} is outside the tested range, {self.label_at(low)} to"
+                f" {self.label_at(high)}. Stay inside it, or pass extrapolate=True."
             )
         return self.at(np.array([value]))[0]
 
@@ -82,7 +82,8 @@ class Effect:
         values = np.array(self.attribute.values)
         return np.array(self.knots or (values.min(), values.max())) if self.attribute.continuous else values
 
-    def _label(self, value: float) -> str:
+    def label_at(self, value: float) -> str:
+        """The label of the level with this value or, between levels, the bare number."""
         level = self.attribute.find(value)
         return label_of(value) if level is None else self.attribute.levels[level]
 

@@ -48,7 +48,7 @@ def prepare(answers: Answers, coding: Coding) -> Problem:
     """Code all of `answers`, and find what they cannot tell apart."""
     choices = pack_answers(answers, coding.blocks(answers.levels, answers.is_none))
     at_zero = derivatives(choices, np.zeros(coding.n_parameters))
-    contrasts = _contrasts(coding, np.sqrt(np.diag(at_zero.information) / len(answers.chosen)))
+    contrasts = orthonormal_contrasts(coding, np.sqrt(np.diag(at_zero.information) / len(answers.chosen)))
     confounding, basis, groups = find_confounding(answers, coding, contrasts, at_zero.information)
     for note in confounding.notes:
         warnings.warn(note, ConjointWarning, stacklevel=2)
@@ -76,7 +76,7 @@ def pack_answers(
     )
 
 
-def _contrasts(coding: Coding, spreads: np.ndarray) -> np.ndarray:
+def orthonormal_contrasts(coding: Coding, spreads: np.ndarray) -> np.ndarray:
     """(parameter, parameter): from orthonormal contrasts and standardised slopes to the coding's columns."""
     mains = []
     for effect, term in zip(coding.effects, coding.terms, strict=False):
