@@ -14,12 +14,14 @@ class Rules(NamedTuple):
     bans: (ban, part, 2) the (attribute, level) parts of each banned combination, padded with its first part.
     ban_starts: for each level, the first of the bans that begin with it, with the total appended.
     ranks: for each level, its rank in its attribute from 1, or 0 if the attribute has no order to respect.
+    may_repeat: whether a version may ask one of its tasks twice.
     """
 
     offsets: np.ndarray
     bans: np.ndarray
     ban_starts: np.ndarray
     ranks: np.ndarray
+    may_repeat: bool = False
 
 
 @inlined
@@ -48,7 +50,7 @@ def faults(rules: Rules, tasks: np.ndarray, at: int, keys: np.ndarray) -> int:
     It must hold no banned product, no product that equals or dominates another, and differ from the other
     tasks, whose fingerprints are in `keys`. Its own is written to `keys[at]`.
     """
-    offsets, bans, ban_starts, ranks = rules
+    offsets, bans, ban_starts, ranks, may_repeat = rules
     found, key = 0, np.uint64(0)
     for i in range(tasks.shape[1]):
         product = np.uint64(1)
@@ -76,7 +78,12 @@ def faults(rules: Rules, tasks: np.ndarray, at: int, keys: np.ndarray) -> int:
             found += not (better and worse)
     keys[at] = key
     for other in range(len(keys)):
-        found += other != at and keys[other] == key
+        if other != at and keys[other] == key:
+            pairs = 0
+            for s in range(len(keys) if may_repeat else 0):
+                for t in range(s):
+                    pairs += keys[s] == keys[t]
+            found += pairs != 1 or other >= len(tasks)
     return found
 
 

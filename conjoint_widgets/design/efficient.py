@@ -1,6 +1,6 @@
 """The default method: search directly for the lowest D-error, in each version and in all together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -16,7 +16,9 @@ from .rules import Frame
 
 _BLOCK = 10  # versions that are searched together; blocks are independent, so time is linear in versions
 _POOLED = 3.0  # the weight of a block's pooled determinant against those of its versions
-_STEPS = 6_000_000  # the default effort for one block, in moves scored
+_HOTTEST, _COLDEST = 0.4, 0.04  # as shares of what a typical move costs
+_REPEAT_GAIN = 0.005  # by how much asking a task twice must lower the D-error
+_STEPS = 5_000_000  # the default effort for one block, in moves scored
 _STEPS_PER_VERSION = 50_000  # and for each version of many
 
 
@@ -28,7 +30,7 @@ class Step(NamedTuple):
     total: int
     levels: np.ndarray | None
     figures: dict[str, Any]
-    notes: tuple[str, ...] = ()
+    notes: Callable[[], list[str]] = list
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Search:
     overlap: float | None = None
     effort: float = 1.0
     seed: int = 0
+    may_repeat: bool = False
 
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
@@ -68,7 +71,8 @@ class Search:
 
     def _runs(self) -> list[int]:
         """The sweeps of each run. Short runs come first, so that there soon is a good design to stop with."""
-        steps = max(_STEPS / self.versions, _STEPS_PER_VERSION) * self.effort
+        # A tiny problem is solved long before the whole effort is spent.
+        steps = max(min(_STEPS / self.versions, 15_000 * self._sweep_steps), _STEPS_PER_VERSION) * self.effort
         sweeps = max(6, round(steps / self._sweep_steps), round(6 * self.effort))
         if len(self._blocks) > 1:
             return [1, sweeps]
@@ -95,7 +99,7 @@ class Search:
         # A move costs about the square of a comparison's leverage, shared out over the attributes.
         leverage = min(1, self.model.coding.n_parameters / (frame.tasks * (frame.alternatives - 1)))
         scale = leverage**2 / len(frame.study.attributes) * (1 if self.versions == 1 else 1 / (1 + _POOLED))
-        temperature = scale * HOT * (COLD / HOT) ** along
+        temperature = scale * _HOTTEST * (_COLDEST / _HOTTEST) ** along
         temperature[-1 - sweeps // 12 :] = 0
         repeats_pay = self.overlap or self.prior_sd or self.model.coefficients.any() or frame.rules.bans.size
         repeats_pay = repeats_pay or self.model.coding.interactions or frame.rules.ranks.any()
@@ -110,7 +114,7 @@ class Search:
         score = anneal(
             self.model.features,
             self._goal(block),
-            frame.rules,
+            frame.rules._replace(may_repeat=self.may_repeat and number % 2 == 1),
             levels,
             frame.locked,
             keys,
@@ -118,6 +122,8 @@ class Search:
             self._schedule(sweeps),
             random_state(rng),
         )
+        if len(set(keys[0, : frame.tasks])) < frame.tasks:
+            score -= _REPEAT_GAIN * self.model.coding.n_parameters
         return score, levels, self.model.pooled(levels) * len(levels)
 
     @cached_property
@@ -167,6 +173,3 @@ class Search:
             yield Step("Searching for a design", done, total, levels if complete else None, figures)
             if done == total:
                 return
-
-
-HOT, COLD = 0.3, 0.03

@@ -38,6 +38,8 @@ def make_design(study: Study, *, progress: bool | None = None, **options: Any) -
     overlap: the share of tasks in which an attribute repeats a level. Left out, efficiency decides.
     holdouts: how many fixed tasks to add to every version, or those tasks as lists of products.
     avoid_dominated: never show a product beside one that is the same but for better-ranked levels.
+    allow_repeat: whether a design of one version, with priors, may ask one task twice where that lowers its
+        D-error by more than 0.5%. No other design ever repeats a task.
     effort: multiplies the number of search steps.
     time_limit: seconds after which the best design so far is returned, as it is on an interrupt.
     seed: one seed gives one design, unless the search is stopped early.
@@ -59,6 +61,7 @@ def design_job(
     overlap: float | None = None,
     holdouts: Holdouts = 0,
     avoid_dominated: bool = True,
+    allow_repeat: bool = True,
     effort: float = 1.0,
     time_limit: float | None = None,
     seed: int = 0,
@@ -81,12 +84,15 @@ def design_job(
     frame = _frame(model, tasks, alternatives, holdouts, avoid_dominated, seed)
     frame.start(1, np.random.default_rng(seed))  # impossible rules are refused here, before any search
     _require_enough(model, frame, versions)
+    may_repeat = bool(
+        allow_repeat and versions == 1 and method == "efficient" and any(map(np.any, model.worths))
+    )
     if method == "efficient":
-        steps = Search(model, frame, versions, prior_sd, overlap, effort, seed).steps()
+        steps = Search(model, frame, versions, prior_sd, overlap, effort, seed, may_repeat).steps()
     else:
         steps = Annealing(model, frame, versions, overlap or 0, effort, seed).steps()
     for step in steps:
-        result = None if step.levels is None else partial(_finished, model, frame, step, seed)
+        result = None if step.levels is None else partial(_finished, model, frame, step, seed, may_repeat)
         out_of_time = result is not None and time_limit is not None and monotonic() - began >= time_limit
         yield Progress(step.stage, step.done, step.done if out_of_time else step.total, result, step.figures)
         if out_of_time:
@@ -147,7 +153,12 @@ def _require_enough(model: Model, frame: Frame, versions: int) -> None:
         )
 
 
-def _finished(model: Model, frame: Frame, step: Step, seed: int) -> Design:
+def _asked_twice(tasks: np.ndarray) -> list[int]:
+    sets = [frozenset(map(bytes, task)) for task in tasks]
+    return [at for at, products in enumerate(sets) if sets.count(products) > 1]
+
+
+def _finished(model: Model, frame: Frame, step: Step, seed: int, may_repeat: bool) -> Design:
     """The method's tasks in a random order, with positions evened out and the hold-out tasks, checked."""
     assert step.levels is not None
     study, rng, versions = frame.study, np.random.default_rng([seed, 3]), len(step.levels)
@@ -160,7 +171,15 @@ def _finished(model: Model, frame: Frame, step: Step, seed: int) -> Design:
 
     fixed = len(frame.holdouts)
     places = -(-np.arange(1, fixed + 1) * frame.tasks // (fixed + 1))
-    notes = list(step.notes)
+    notes = step.notes()
+    if may_repeat and (twins := _asked_twice(levels[0])):
+        # As far apart as they can be, and with their products in another order.
+        again = np.roll(levels[0, twins[0]], 1, axis=0)
+        levels[0] = [levels[0, twins[0]], *np.delete(levels[0], twins, axis=0), again]
+        notes.append(
+            "The last task shows the same products as the first, which lowers the D-error under these priors."
+            " Pass allow_repeat=False for tasks that all differ."
+        )
     if step.done < step.total:
         notes.append("The search was stopped early, so this is the best design that it had found by then.")
     design = Design(
@@ -169,7 +188,7 @@ def _finished(model: Model, frame: Frame, step: Step, seed: int) -> Design:
         tuple((places + np.arange(fixed)).tolist()),
         tuple(notes),
     )
-    broken = prohibited_products(design) + repeats(design)
+    broken = prohibited_products(design) + repeats(design, allowed=may_repeat)
     if frame.rules.ranks.any() and dominated(study, levels).any():
         broken.append("A task shows a dominated alternative.")
     if not all((levels == product).all(axis=3).any(axis=(1, 2)).all() for product in frame.included):

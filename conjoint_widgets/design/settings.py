@@ -19,6 +19,7 @@ class DesignSettings(Settings):
     overlap: float | None = None
     holdouts: int | tuple[tuple[dict[str, Any], ...], ...] = 0
     avoid_dominated: bool = True
+    allow_repeat: bool = True
     effort: float = 1.0
     time_limit: float | None = None
     seed: int = 0

@@ -34,8 +34,8 @@ def _numbered(rows: np.ndarray) -> np.ndarray:
     return np.unique(whole.ravel(), return_inverse=True)[1].reshape(rows.shape[:-1])
 
 
-def repeats(design: Design) -> list[str]:
-    """Sentences on products that a task shows twice, and on tasks that a version asks twice."""
+def repeats(design: Design, allowed: int = 0) -> list[str]:
+    """Sentences on products that a task shows twice, and on tasks that a version asks twice, past `allowed`."""
     products = np.sort(_numbered(design.levels), axis=2)
     twice = (np.diff(products, axis=2) == 0).any(axis=2)
     twice[:, list(design.holdout_tasks)] = False  # a fixed task may do so on purpose, to test attention
@@ -44,6 +44,7 @@ def repeats(design: Design) -> list[str]:
     again = np.zeros_like(twice)
     np.put_along_axis(again, order[:, 1:], np.diff(np.take_along_axis(tasks, order, axis=1)) == 0, axis=1)
     again[:, list(design.holdout_tasks)] = False
+    again &= again.sum() > allowed
     return _first(twice, "shows one product twice") + _first(again, "repeats an earlier task")
 
 
