@@ -32,12 +32,12 @@ _SAME_SOLUTION = 0.05  # log-likelihood
 
 
 class SegmentSettings(Settings):
-    """The study file's [segments] section. `traits` are those that a report may profile the segments by."""
+    """The study file's [segments] section. `traits` limits those that a report profiles the segments by."""
 
     segments: int | tuple[int, ...] | None = None
     starts: int | None = None
     penalty: float = 1.0
-    traits: tuple[str, ...] = ()
+    traits: tuple[str, ...] | None = None
 
     @property
     def options(self) -> dict[str, Any]:

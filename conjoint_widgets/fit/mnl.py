@@ -20,15 +20,26 @@ from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.errors import ConjointError, ConjointWarning, check_count
 from ..core.progress import Job, Progress, run
+from ..core.study_file import Settings
 from .contrasts import is_dummy, table_contrasts
 from .inference import relative_weights, sandwich
 from .mnl_result import LogitFit, logit_utilities
 from .model import Model
-from .problem import _contrasts, fitted_tasks, pack_answers
+from .problem import fitted_tasks, orthonormal_contrasts, pack_answers
 from .undetermined import arbitrary, coding_confounding
 
 LEAST_RESAMPLES = 20
 _FEW_RESPONDENTS = 30
+
+
+class LogitSettings(Settings):
+    """The study file's [logit] section: keywords of `fit_mnl` for the estimation report."""
+
+    coding: str | None = None
+    base: dict[str, Any] | None = None
+    fixed: dict[str, Any] | None = None
+    traits: tuple[tuple[str, str], ...] = ()
+    bootstrap: int = 500
 
 
 def fit_mnl(answers: Answers, *, progress: bool | None = None, **options: Any) -> LogitFit:
@@ -114,7 +125,7 @@ def _fit(
     choices = pack_answers(answers, model.blocks(answers))
     at_zero = derivatives(choices, np.zeros(choices.n_parameters), weights)
     spreads = np.sqrt(np.diag(at_zero.information) / len(answers.chosen))
-    of_coding = _contrasts(model.coding, spreads[: model.coding.n_parameters])
+    of_coding = orthonormal_contrasts(model.coding, spreads[: model.coding.n_parameters])
     contrasts = model.contrasts(of_coding)
 
     start, free = _restricted(model, dummy, base, fixed, contrasts)

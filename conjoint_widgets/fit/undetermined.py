@@ -33,7 +33,7 @@ def coding_confounding(
 
     def in_columns(directions: np.ndarray) -> Confounding:
         if not model.traits or not directions.size:
-            return arbitrary(directions, contrasts)
+            return arbitrary(directions[: coding.n_parameters], contrasts)
         people = np.unique(model.factor_values(answers.respondents), axis=0)
         each = model.coefficients(directions.T, people) @ np.linalg.inv(contrasts).T
         spans = np.vstack([orth(one.T, rcond=1e-6).T for one in each])
