@@ -46,6 +46,21 @@ _LEVEL_FIGURES = {
 }
 
 
+def spread_chart(table: pd.DataFrame) -> Bars:
+    """From `heterogeneity`: each level's median part-worth, in a band that holds nine people in ten."""
+    levels = table[table["attribute"] != NONE]
+    return Bars(
+        title="The spread of individual part-worths",
+        value_label="Part-worth: the median person, and the middle 90% of people",
+        value_format="{:+.1f}",
+        labels=tuple(levels["level"]),
+        groups=tuple(levels["attribute"]),
+        series=(_series(levels, "p50", "p5", "p95"),),
+        points=True,
+        notes=notes_of(table),
+    )
+
+
 def trace_chart(trace: pd.DataFrame, attribute: str, level: str, quantity: str = "mean") -> Lines:
     """From a hierarchical fit's `trace`: one level's population mean or sd, as a line for each chain."""
     rows = trace[(trace["attribute"] == attribute) & (trace["level"] == level)]

@@ -30,6 +30,10 @@ class ModelSettings(Settings):
     interactions: tuple[tuple[str, str], ...] = ()
     prior: Literal["learned", "fixed", "paper"] = "learned"
     method: Literal["hmc", "metropolis"] = "hmc"
+    covariates: tuple[str, ...] = ()
+    constraints: bool | dict[str, Any] = False
+    draws: int | None = None
+    max_draws: int | None = None
     seed: int = Field(0, ge=0)
 
 

@@ -1,23 +1,29 @@
 """What a template works on: one study's settings, answers and fits, each made when first needed."""
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
-from .. import answers as reading
 from .. import fit as fitting
+from ..answers.read import read_study_answers
 from ..charts.formats import csv_text, currency_of, money_pattern
 from ..core.answers import Answers
 from ..core.coding import Coding
+from ..core.errors import ConjointWarning
 from ..core.files import write_text
 from ..core.storage import fingerprint
 from ..core.study import Study
 from .cache import code_checksum, remembered
+from .example import example_answers, shuffled_design
 from .inputs import Inputs, versions
+
+if TYPE_CHECKING:
+    from ..fit.hb_result import HierarchicalFit
 
 ResultT = TypeVar("ResultT")
 
@@ -50,20 +56,15 @@ class Project:
     @cached_property
     def answers(self) -> Answers:
         if self.is_example:
-            from .example import example_answers, shuffled_design
-
             assert self.file.study
             return example_answers(shuffled_design(self.file.study))
-        return reading.read_answers(
-            self.file.locate(self.file.sections["answers"]["file"]), study=self.file.study
-        )
+        return read_study_answers(self.file)
 
     @cached_property
     def study(self) -> Study:
         """The study as the answers have it, or as the file declares it before there are any."""
-        return (
-            self.answers.study if "answers" in self.file.sections else self.file.study or self.answers.study
-        )
+        fielded = str(self.file.sections.get("answers", {}).get("file")) in self.inputs.paths()
+        return self.answers.study if fielded else self.file.study or self.answers.study
 
     @cached_property
     def terms(self) -> dict[str, Any]:
@@ -75,11 +76,12 @@ class Project:
         return {name: option for name, option in terms.items() if option}
 
     @cached_property
-    def hb(self) -> Any:
+    def hb(self) -> "HierarchicalFit":
         """The hierarchical Bayes fit that [model] describes."""
-        model = self.inputs.model
-        options = {"prior": model.prior, "method": model.method, "seed": self.seed, **self.terms}
-        return self.cached(fitting.fit_hb, self.answers, **options)
+        answers, options = self.answers, {**self.inputs.model.model_dump(), **self.terms, "seed": self.seed}
+        with self.file.blamed(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConjointWarning)  # every table and chart of the fit says it
+            return self.cached(fitting.fit_hb, answers, **options)
 
     @cached_property
     def currency(self) -> str:

@@ -1,0 +1,133 @@
+"""What people want: importance, the appeal of each level, and how much people differ."""
+
+import warnings
+
+import pandas as pd
+
+from ... import results
+from ...charts.results import importance_chart, part_worth_chart, spread_chart
+from ...core.errors import ConjointWarning
+from ...core.study import NONE
+from ...core.table import noted, notes_of
+from ..project import Project
+from ..section import Section
+from .findings import disagreement_finding, favourites_finding, importance_finding, price_finding
+
+
+def importance(project: Project) -> Section:
+    """Which attributes drive choice."""
+    table = results.importance(project.hb)
+    section = Section("What matters most")
+    if len(table) < 2:
+        return section
+    section.finding(*importance_finding(table)).paragraph(
+        "An attribute's importance is the gap between its most and least liked levels, as a share of all such"
+        " gaps. It is worked out for each person and then averaged, so an attribute that divides people"
+        " counts in full."
+    )
+    if table["importance"].notna().any():
+        section.chart(importance_chart(table))
+    ranked = table.sort_values("importance", ascending=False, kind="stable")
+    return section.table(ranked, "Importance in figures", formats="{:.1%}")
+
+
+def levels(project: Project) -> Section:
+    """How much each level appeals on average. It also writes each respondent's part-worths beside the report."""
+    fit = project.hb
+    diffs, worths = results.zero_centred_diffs(fit), results.mean_part_worths(fit)
+    section = Section("What people prefer")
+    for finding in (favourites_finding(worths, fit.study), price_finding(diffs, fit.study)):
+        if finding:
+            section.finding(*finding)
+    section.paragraph(
+        "Each bar shows how much more or less a level appeals than its attribute's average. A negative figure"
+        " means less liked than the other levels, not disliked. Compare levels within an attribute, or compare"
+        " gaps between attributes."
+    )
+    if diffs["diff"].notna().any():
+        section.chart(part_worth_chart(diffs))
+    keys = ["attribute", "level"]
+    performance = results.level_performance(fit)
+    table = (
+        pd.DataFrame(worths)
+        .merge(diffs[[*keys, "diff"]], how="left", on=keys)
+        .merge(performance[[*keys, "performance"]], how="left", on=keys)
+    )
+    notes = [
+        "Part-worths are on the logit scale, from which shares are computed. Points are zero-centred diffs:"
+        " each person's part-worths, scaled so that their average attribute spans 100. Performance is the"
+        " average part-worth as a share of the sum of the attributes' ranges."
+    ]
+    if (table["attribute"] == NONE).any():
+        notes.append("None is the appeal of buying nothing, compared with a product of average levels.")
+    if fit.utilities.coding.interactions:
+        notes.append("These are main effects. Simulated shares also include the interactions.")
+    section.table(
+        noted(table, [*notes_of(worths), *notes_of(diffs), *notes_of(performance), *notes]),
+        "Average part-worths",
+        formats={"part_worth": "{:+.2f}", "diff": "{:+.1f}", "performance": "{:+.1%}"},
+        headings={"part_worth": "Part-worth", "diff": "Points"},
+    )
+    individuals = fit.part_worths.copy()
+    individuals[("RLH", "RLH")] = fit.rlh
+    project.attach("utilities.csv", individuals)
+    return section
+
+
+def differences(project: Project) -> Section:
+    """How far individuals are from the average."""
+    table = results.heterogeneity(project.hb)
+    section = Section("How much people differ")
+    if table["sd"].isna().all():
+        return section
+    if finding := disagreement_finding(table, project.hb.study):
+        section.finding(*finding)
+    section.paragraph(
+        "Averages hide disagreement. Each band spans the middle 90% of people, and its dot is the median"
+        " person. Where a band lies on both sides of zero, the level attracts some people and puts others off."
+    )
+    section.chart(spread_chart(table)).table(
+        table[["attribute", "level", "sd", "favourite", "low", "high"]],
+        "Who likes what best",
+        formats={"favourite": "{:.0%}"},
+        headings={"sd": "Spread (sd)", "favourite": "Like it best"},
+    )
+    if project.hb.covariates:
+        _trait_effects(section, project.hb.covariate_effects())
+    return section
+
+
+def _trait_effects(section: Section, effects: pd.DataFrame) -> None:
+    clear = effects[(effects["low"] > 0) | (effects["high"] < 0)]
+    section.heading("Differences by trait").paragraph(
+        f"Of {effects['effect'].count():,} effects of a trait on a part-worth, {len(clear):,} have an interval"
+        " that excludes zero. Chance alone would put about one in twenty there."
+    )
+    section.table(effects, "How traits shift part-worths", formats={"effect": "{:+.2f}"})
+
+
+def worth(project: Project) -> Section:
+    """What each level is worth in money, if the study has a price whose effect is clear."""
+    section = Section("What features are worth")
+    if project.hb.study.price is None:
+        return section
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConjointWarning)  # the table's notes say the same
+        table = results.willingness_to_pay(project.hb)
+    if table["wtp"].isna().all():
+        return section
+    prices = project.hb.study[project.hb.study.price].values or (0,)
+    money = project.money(0 if max(prices) - min(prices) >= 50 else 2)
+    section.paragraph(
+        "Willingness to pay is the rise in price that would just cancel a level's appeal for the median person."
+        " It ranks features in money. It is not a price to charge."
+    )
+    if (table["wtp"].abs() > max(prices) - min(prices)).any():
+        beyond = "An amount larger than the tested range of prices is an extrapolation."
+        table = noted(table, [*notes_of(table), beyond])
+    return section.table(
+        table[["attribute", "level", "versus", "wtp", "low", "high"]],
+        "Willingness to pay",
+        formats={"wtp": money},
+        headings={"versus": "In place of", "wtp": "Worth"},
+    )
