@@ -1,6 +1,6 @@
 """What each respondent saw and chose."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,8 @@ from .study import Study
 
 NOT_SHOWN = -1
 """The level index of an attribute that an alternative does not have. None has it throughout."""
+
+LEFT_OUT = ["what", "name", "task", "row", "reason"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +36,9 @@ class Answers:
         is_none: whether it is the None option.
         alternative_labels: its position or name in the source.
     notes: what the reader decided and left out, in sentences that hold no personal details.
+    left_out: each task, respondent and column that was not used: what, name, task, row and reason.
+        It holds identifiers, so it is for the analyst and not for a report.
+    layout: the kind of file that was found. sources: the name and SHA-256 of each file read.
     """
 
     study: Study
@@ -50,6 +55,9 @@ class Answers:
     alternative_labels: np.ndarray
     notes: tuple[str, ...] = ()
     n_unanswered: int = 0
+    left_out: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=LEFT_OUT))
+    layout: str = ""
+    sources: tuple[tuple[str, str], ...] = ()
 
     @property
     def n_respondents(self) -> int:
@@ -119,13 +127,21 @@ class Answers:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """The plain long layout, with a row per alternative."""
-        frame = self.row_keys()
+        """The plain long layout, with a row per alternative. `read_answers` reads it back."""
+        frame, person = self.row_keys(), self.task_respondent[self.row_task]
         if self.is_none.any():
             frame["none"] = self.is_none.astype(int)
+        if self.study.none == "dual":
+            frame["forced_choice"] = np.isin(np.arange(len(frame)), self.forced).astype(int)
+        if self.holdout.any():
+            frame["holdout"] = self.holdout[self.row_task].astype(int)
+        if (self.respondents.weights != 1).any():
+            frame["applied_weight"] = self.respondents.weights[person]
         levels = pd.DataFrame(level_columns(self.study, self.levels))
-        traits = self.traits.iloc[self.task_respondent[self.row_task]].reset_index(drop=True)
-        return pd.concat([frame, levels, traits], axis=1)
+        if self.alternative_labels.dtype == object:  # named alternatives are their own attribute
+            levels = levels.drop(columns="alternative", errors="ignore")
+        others = [self.context.iloc[self.row_task], self.traits.iloc[person]]
+        return pd.concat([frame, levels, *(other.reset_index(drop=True) for other in others)], axis=1)
 
     def __repr__(self) -> str:
         size = f"Answers: {self.n_respondents:,} respondents, {self.n_tasks:,} tasks"

@@ -11,8 +11,10 @@ _NUMERIC = re.compile(
     r"(?P<late_sign>[-−]?)"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f'’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+)"
     r"(?P<power>[eE][-+]?\d{1,2})?\s*"
+    r"(?:(?P<times>(?i:thousand|million|billion))\b\s*)?"
     r"(?P<after>\D*)"
 )
+_TIMES = {"": 1, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 _ZERO_WORDS = {"free", "gratis"}
 _SCALES = [
     ["no", "yes"],
@@ -43,19 +45,26 @@ def values_of(labels: Sequence[str]) -> tuple[float, ...] | None:
 
     "$1.49", "1,49 €", "64 GB" and "Free" have values. "Brand 1" has none, nor has "512 MB" beside "2 GB".
     """
-    amounts = {label: _NUMERIC.fullmatch(label) for label in labels if label.casefold() not in _ZERO_WORDS}
-    parts = {label: match for label, match in amounts.items() if match}
-    if not parts or len(parts) < len(amounts):
+    values = amounts_of(labels)
+    return values if values and len(set(values)) == len(values) else None
+
+
+def amounts_of(labels: Iterable[str]) -> tuple[float, ...] | None:
+    """As `values_of`, but two labels may spell the same amount."""
+    parts: list[re.Match[str] | None] = []
+    for label in labels:
+        parts.append(_NUMERIC.fullmatch(label))
+        if parts[-1] is None and label.casefold() not in _ZERO_WORDS:
+            return None
+    written = [part for part in parts if part]
+    units = {(part["before"], re.sub(r"s\b", "", part["after"].casefold())) for part in written}
+    if not written or len(units - {("", "")}) > 1:
         return None
-    units = {(part["before"], re.sub(r"s\b", "", part["after"].casefold())) for part in parts.values()}
-    if len(units - {("", "")}) > 1:
-        return None
-    decimal = _decimal_mark([part["digits"] for part in parts.values()])
+    decimal = _decimal_mark([part["digits"] for part in written])
     try:
-        values = tuple(_amount(parts[label], decimal) if label in parts else 0.0 for label in labels)
+        return tuple(_amount(part, decimal) if part else 0.0 for part in parts)
     except ValueError:  # several decimal marks: a date or a version number
         return None
-    return values if len(set(values)) == len(values) else None
 
 
 def _decimal_mark(numerals: Sequence[str]) -> str:
@@ -76,7 +85,7 @@ def _decimal_mark(numerals: Sequence[str]) -> str:
 
 def _amount(part: re.Match[str], decimal: str) -> float:
     digits = re.sub(rf"[^\d{decimal}]", "", part["digits"]).replace(",", ".")
-    size = float(digits + (part["power"] or ""))
+    size = float(digits + (part["power"] or "")) * _TIMES[(part["times"] or "").lower()]
     return -size if part["late_sign"] or part["sign"] in ("-", "−") else size
 
 

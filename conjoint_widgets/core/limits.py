@@ -11,6 +11,8 @@ LIMITS = {
     "tasks of one respondent": 20_000,
     "alternatives in one task": 500,
     "rows": 20_000_000,
+    "columns": 100_000,
+    "megabytes in one file": 2_000,
 }
 
 

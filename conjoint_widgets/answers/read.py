@@ -1,0 +1,95 @@
+"""Reading answers from a file as it comes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..core.answers import Answers
+from ..core.design import Design
+from ..core.errors import ConjointError
+from ..core.study import Study
+from ..core.study_file import StudyFile
+from ..core.tables import Source, read_sheet
+from .build import build
+from .long import read_long
+from .options import Options
+
+
+def read_answers(
+    source: Source,
+    *,
+    study: Study | None = None,
+    design: Design | Source | None = None,
+    labels: Source | None = None,
+    traits: Source | None = None,
+    price: str | None = None,
+    attributes: Sequence[str] | None = None,
+    choice_columns: Sequence[str] | None = None,
+    alternatives: Sequence[str] | None = None,
+    dual_response: bool | int | str | Sequence[str] | Mapping[str, Any] | None = None,
+    none: bool | str | None = None,
+    holdout: bool | str | Sequence[int | str] = True,
+    weight: str | None = None,
+    keep: Sequence[str] = (),
+    respondent: str | None = None,
+    task: str | None = None,
+    alternative: str | None = None,
+    chosen: str | None = None,
+    version: str | None = None,
+    seconds: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Answers:
+    """What did each respondent see and choose? Reads a CSV, TSV, xlsx, .sav, Parquet or .cho file, or a DataFrame.
+
+    The layout is recognised, and keywords are needed only for what the file cannot tell. The result's
+    `notes` say what was decided, and `left_out` lists whatever was not used.
+
+    study: gives the attributes, the order of their levels, and labels for level codes.
+    design: a Design or its file, where the answers hold only each respondent's version and picks.
+    labels: a table with a column of level labels for each attribute, in place of a study.
+    traits: a second table, with a row per respondent, joined by identifier.
+    price, attributes, weight: the columns that hold these.
+    choice_columns: in a file with a row per respondent, the questions that hold the choices, in task order.
+    alternatives: the answers that stand for the first alternative, the second and so on. In a file with a
+        row per task, the alternatives' names in the order of their numbers.
+    dual_response: the "would you really buy it?" column or columns, True to find them, the answer that
+        means no, or {"columns": [...], "no": "2"}. False ignores the follow-up.
+    none: True if tasks offered None without a row for it, or the column that flags its rows.
+    holdout: the tasks to hold out of fits, or the column that flags them. False fits fixed tasks too.
+    keep: columns to keep as traits although they look personal.
+    respondent, task, alternative, chosen, version, seconds: your own names for these columns.
+    sheet: a workbook's sheet, if not the first. encoding: a text file's, if not UTF-8 or marked UTF-16.
+    """
+    given = {name: value for name, value in locals().items() if name in Options.model_fields}
+    try:
+        options = Options.model_validate(given)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        raise ConjointError(f"{name} cannot be {given[name]!r}. See help(read_answers).") from error
+    if study is not None and not isinstance(study, Study):
+        raise ConjointError("study must be a Study. Make one with Study(...) or read_study(path).")
+    table = read_sheet(source, sheet=sheet, encoding=encoding)
+    answers = build(read_long(table, options), options, study, None)
+    return replace(answers, sources=((table.name, table.checksum),) if table.checksum else ())
+
+
+class AnswersSettings(Options):
+    """A study file's [answers] section: `file`, and the keywords of `read_answers`."""
+
+    file: str | None = None
+    design: str | None = None
+    labels: str | None = None
+    traits: str | None = None
+
+
+def read_study_answers(file: StudyFile) -> Answers:
+    """The answers that a study file's [answers] section names, before any exclusions."""
+    keywords = dict(file.settings("answers", AnswersSettings))
+    if keywords["file"] is None:
+        raise ConjointError(f'{file.path} names no answers. Add [answers] with file = "answers.csv".')
+    for name in ("file", "design", "labels", "traits"):
+        keywords[name] = keywords[name] and file.locate(keywords[name])
+    return read_answers(keywords.pop("file"), study=file.study, **keywords)

@@ -1,0 +1,183 @@
+"""Which rows are None, and which columns are attributes, traits of respondents or context of tasks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.columns import NO_VALUE, Column
+from ..core.errors import listing
+from ..core.levels import match_columns
+from ..core.tables import plain_name
+from .account import Account
+from .personal import BOOKKEEPING, PERSONAL, is_bookkeeping, is_personal
+from .picks import NONE_WORDS, positions
+from .rows import Groups, Rows
+
+ALTERNATIVE = "alternative"
+"""The attribute that gives named alternatives their constants."""
+
+_MOST_NAMED = 50  # more names than this are identifiers of profiles
+_EMPTY = ("0", "0.0", "none", *(gap.casefold() for gap in NO_VALUE))
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """Attributes have a cell per row, empty for None; context has one per task, and traits per respondent."""
+
+    attributes: dict[str, Column]
+    context: dict[str, Column]
+    traits: dict[str, Column]
+
+
+def declared_columns(rows: Rows, names: Sequence[str] | None) -> list[str] | None:
+    """The attributes' columns, if the user, the study or the layout has named them."""
+    if names is None:
+        return None if rows.attributes is None else list(rows.attributes)
+    return match_columns(names, [*rows.columns, *({ALTERNATIVE} - set(rows.columns))], rows.fail)
+
+
+def none_rows(rows: Rows, tasks: Groups, declared: Sequence[str] | None) -> np.ndarray:
+    """Rows flagged as None, called None, or with nothing in any attribute."""
+    if rows.none is not None:
+        return rows.none
+    called = rows.alternative.spread([bool(NONE_WORDS.fullmatch(t)) for t in rows.alternative.labels], False)
+    if called.any():
+        return called
+    bare, blank, zero_elsewhere = np.ones(len(called), dtype=bool), np.ones(len(called), dtype=bool), []
+    for name, column in rows.columns.items():
+        if (name in declared) if declared is not None else _could_be_attribute(name, column, tasks):
+            blank &= ~column.filled
+            empty = column.spread(_is_empty(column), True)
+            bare &= empty
+            zero_elsewhere.append(empty)
+            if not bare.any():
+                return bare
+    if not zero_elsewhere or (_is_named(rows.alternative) and blank.any()):
+        return np.zeros_like(bare)  # "stay at home" has its own constant
+    # Zeros mean None only if some attribute is never zero in a product.
+    return bare if rows.coded or any((empty == bare).all() for empty in zero_elsewhere) else blank
+
+
+def _is_empty(column: Column) -> np.ndarray:
+    empty = column.numbers == 0
+    for index in np.flatnonzero(np.isnan(column.numbers)):
+        empty[index] = column.labels[index].casefold() in _EMPTY
+    return empty
+
+
+def _could_be_attribute(name: str, column: Column, tasks: Groups) -> bool:
+    if is_bookkeeping(name) or _counts_rows(column):
+        return False
+    return len(tasks.differs(column.codes, column.filled)) > 0 and not is_personal(
+        name, column, tasks.of_row, varies_in_tasks=True
+    )
+
+
+def _counts_rows(column: Column) -> bool:
+    distinct = len(column.labels)
+    return (
+        distinct == len(column) > 50
+        and bool((column.numbers % 1 == 0).all())
+        and np.ptp(column.numbers) < 1.5 * distinct
+    )
+
+
+def _is_named(alternative: Column) -> bool:
+    """Whether alternatives are "car" and "bus", and not "1" and "2" or "A" and "B"."""
+    labels = list(alternative.labels)
+    if not 1 < len(labels) <= _MOST_NAMED or not np.isnan(alternative.numbers).any():
+        return False
+    if all(re.fullmatch("left|middle|cent(re|er)|right|first|second|third", t.lower()) for t in labels):
+        return False
+    return positions(labels) is None
+
+
+def assign_roles(
+    rows: Rows,
+    tasks: Groups,
+    people: Groups,
+    product: np.ndarray,
+    chosen: np.ndarray,
+    *,
+    declared: Sequence[str] | None,
+    constants: bool,
+    account: Account,
+) -> Roles:
+    """Sort the columns by where they vary. `constants` allows an attribute for named alternatives."""
+    roles = Roles({}, {}, {})
+    alternative = rows.alternative.only(product)
+    for name in declared or ():
+        column = roles.attributes[name] = rows.columns.get(name, alternative).only(product)
+        if not len(tasks.differs(column.codes, product)):
+            rows.fail(
+                f'the attribute "{name}" never varies within a task, so choices say nothing about it.'
+                " Remove it from the attributes. If it describes respondents, it is read as a trait."
+            )
+    for name, column in rows.columns.items():
+        if name in roles.attributes:
+            continue
+        filled = column.filled & product
+        varies = len(tasks.differs(column.codes, product)) > 0
+        if varies and not len(tasks.differs(column.codes, filled)):
+            # Gaps alone make an attribute only if some alternatives have it, task after task.
+            varies = name != "seconds" and people.count(filled).max() > 1
+            varies &= len(column.labels) == 1 or len(people.differs(column.codes, filled)) > 0
+        if not varies and len(people.differs(column.codes, filled)):
+            roles.context[name] = tasks.cells(column.only(product))
+        elif not varies:
+            roles.traits[name] = people.cells(column.only(product))
+        elif reason := _no_attribute(name, column := column.only(product), people, product, chosen, declared):
+            account.leave_out_column(name, reason)
+        elif len(column.labels) == 1:
+            account.notes.append(f'An empty cell of "{name}" is read as a level of its own, "(empty)".')
+            labels = np.append(column.labels, "(empty)")
+            roles.attributes[name] = Column(np.where(product & ~filled, 1, column.codes), labels)
+        else:
+            roles.attributes[name] = column
+    if constants and _is_named(alternative) and ALTERNATIVE not in map(plain_name, roles.attributes):
+        twins = [name for name, column in roles.attributes.items() if _same_split(column, alternative)]
+        if not twins:
+            account.notes.append(
+                f"The alternatives {listing(sorted(alternative.labels))} each get a constant."
+            )
+            roles = Roles({ALTERNATIVE: alternative, **roles.attributes}, roles.context, roles.traits)
+    if not roles.attributes:
+        rows.fail("no column varies within a task, so there are no attributes. Add a column for each.")
+    return roles
+
+
+def _no_attribute(
+    name: str,
+    column: Column,
+    people: Groups,
+    product: np.ndarray,
+    chosen: np.ndarray,
+    declared: Sequence[str] | None,
+) -> str | None:
+    """Why a column that varies within tasks is still not an attribute."""
+    if is_bookkeeping(name) or _counts_rows(column):
+        return BOOKKEEPING
+    if is_personal(name, column, people.of_row, varies_in_tasks=True):
+        return PERSONAL
+    if declared is not None:
+        return "it is not among the attributes named"
+    passed_over = column.codes[product & ~chosen]
+    if (
+        len(passed_over) > 50
+        and np.ptp(passed_over) == 0
+        and not (column.codes[chosen] == passed_over[0]).any()
+    ):
+        return "it only repeats the choice"
+    if len(passed_over) > 50 and (passed_over < 0).all():
+        return "it is filled in only for what was chosen"
+    return None
+
+
+def _same_split(one: Column, other: Column) -> bool:
+    if len(one.labels) != len(other.labels):
+        return False
+    partner = np.zeros(len(other.labels) + 1, dtype=one.codes.dtype)
+    partner[other.codes] = one.codes
+    return bool((partner[other.codes] == one.codes).all())

@@ -1,0 +1,150 @@
+"""A column of a user's table, held as its distinct texts and an index per row.
+
+Whatever depends on the text is worked out once per distinct text, so a million rows cost little more
+than their parsing.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .labels import amounts_of, natural_order
+
+BLANK = -1
+
+NO_VALUE = ("NA", "N/A", "#N/A", "#NULL!", "NULL", "NaN", "nan", "n/a", "null", ".", "-")
+"""How programs write a gap among numbers. Among texts these are levels like any other."""
+
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """labels: distinct texts, without stray spaces. codes: each row's index into them, or BLANK."""
+
+    codes: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, cells: Any) -> "Column":
+        """From cells of any type. 3, 3.0 and " 3" all become "3"."""
+        codes, distinct = pd.factorize(cells if hasattr(cells, "dtype") else np.array(cells, dtype=object))
+        texts = [
+            str(int(c)) if isinstance(c, float) and c.is_integer() else str(c) for c in distinct.tolist()
+        ]
+        return cls.tidied(codes, pa.array(texts, pa.string()))
+
+    @classmethod
+    def tidied(cls, codes: np.ndarray, texts: pa.Array) -> "Column":
+        """From distinct texts as they were typed."""
+        tidy = pc.utf8_trim_whitespace(texts)
+        if pc.any(pc.starts_with(tidy, "'")).as_py():  # the guard that keeps text from running as a formula
+            tidy = pc.replace_substring_regex(tidy, r"^'([-+=@])", r"\1")
+        column = cls(codes.astype(np.int32, copy=False), tidy.to_numpy(zero_copy_only=False))
+        unchanged = tidy.equals(texts) and not pc.any(pc.equal(tidy, "")).as_py()
+        return column if unchanged else column.renamed(column.labels)
+
+    @classmethod
+    def stacked(cls, columns: Sequence["Column"]) -> "Column":
+        """One column after another."""
+        offsets = np.cumsum([0, *(len(column.labels) for column in columns)])
+        codes = [np.where(c.filled, c.codes + at, BLANK) for c, at in zip(columns, offsets, strict=False)]
+        labels = np.concatenate([column.labels for column in columns])
+        return cls(np.concatenate(codes), labels).renamed(labels)
+
+    @classmethod
+    def blank(cls, rows: int) -> "Column":
+        return cls(np.full(rows, BLANK, dtype=np.int32), np.array([], dtype=object))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int | np.integer) -> str:
+        return "" if self.codes[row] == BLANK else self.labels[self.codes[row]]
+
+    @property
+    def filled(self) -> np.ndarray:
+        return self.codes != BLANK
+
+    def spread(self, per_label: Any, blank: Any) -> np.ndarray:
+        """A value for each row, from a value for each label and one for empty cells."""
+        return np.append(per_label if len(per_label) else np.array([blank])[:0], blank).take(self.codes)
+
+    def among(self, words: Iterable[str]) -> np.ndarray:
+        """Which rows hold one of these lower-case words, in any letter case."""
+        wanted = set(words)
+        return self.spread([label.casefold() in wanted for label in self.labels], False)
+
+    def take(self, rows: np.ndarray) -> "Column":
+        """These rows, by index or mask, with only the labels that they use."""
+        return Column(self.codes[rows], self.labels)._compact()
+
+    def only(self, keep: np.ndarray) -> "Column":
+        """The same rows, emptied unless marked True."""
+        return Column(np.where(keep, self.codes, BLANK), self.labels)._compact()
+
+    def renamed(self, labels: Any) -> "Column":
+        """With a new text for each label. Equal texts merge, and "" empties the cell."""
+        texts = np.array(labels, dtype=object)
+        codes, distinct = pd.factorize(np.where(texts == "", np.array(None), texts))
+        return Column(self.spread(codes.astype(np.int32), np.int32(BLANK)), distinct)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """Each label's number if it is written as a program writes one, otherwise NaN."""
+        texts = pa.array(self.labels, pa.string())
+        plain = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
+        return plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+    def numeric(self) -> "tuple[Column, np.ndarray] | None":
+        """The column without marks for gaps, and each label's amount, if all its labels are amounts."""
+        words = np.flatnonzero(np.isnan(self.numbers))
+        gaps = [index for index in words if self.labels[index] in NO_VALUE]
+        kept = np.delete(np.arange(len(self.labels)), gaps)
+        column = self.only(~np.isin(self.codes, gaps)) if gaps else self
+        if len(gaps) == len(words) and len(kept) > 50:
+            return column, self.numbers[kept]
+        amounts = amounts_of(column.labels)
+        return None if amounts is None else (column, np.array(amounts))
+
+    def ranked(self) -> tuple[np.ndarray, np.ndarray]:
+        """As identifiers: each row's rank in natural order, and the identifiers, whole numbers if they are."""
+        whole = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^-?(0|[1-9]\d{0,14})(\.0*)?$")
+        if pc.all(whole, min_count=0).as_py():
+            ids, ranks = np.unique(self.numbers.astype(np.int64), return_inverse=True)
+        else:
+            ids = np.array(natural_order(self.labels), dtype=object)
+            ranks = pd.Index(ids).get_indexer(pd.Index(self.labels))
+        return self.spread(ranks.astype(np.int32), np.int32(BLANK)), ids
+
+    def keys(self) -> np.ndarray:
+        """Each row's text for joining two files, in which 7, 7.0 and 007 agree, and so do letter cases."""
+        exact = np.abs(self.numbers) < 1e15
+        keys = [
+            f"{number:.15g}" if short else label.casefold()
+            for label, number, short in zip(self.labels, self.numbers, exact, strict=True)
+        ]
+        return self.spread(np.array(keys, dtype=object), "")
+
+    def series(self) -> pd.Series:
+        """Numbers if every cell is a bare number, and text otherwise."""
+        gaps = np.isin(self.labels[np.isnan(self.numbers)], NO_VALUE)
+        if not gaps.all() or (len(gaps) and gaps.size == len(self.labels)):
+            return pd.Series(self.spread(self.labels, None))
+        numbers = self.spread(self.numbers, np.nan)
+        whole = (np.abs(numbers) < 1e15).all() and (numbers % 1 == 0).all()
+        return pd.Series(numbers.astype(np.int64) if whole else numbers)
+
+    def _compact(self) -> "Column":
+        used = np.zeros(len(self.labels) + 1, dtype=bool)
+        used[self.codes] = True
+        if used[:-1].all():
+            return self
+        ranks = np.cumsum(used[:-1], dtype=np.int32) - 1
+        return Column(self.spread(ranks, np.int32(BLANK)), self.labels[used[:-1]])

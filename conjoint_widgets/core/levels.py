@@ -1,0 +1,189 @@
+"""From a column of a file to an attribute and each row's level."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from .answers import NOT_SHOWN
+from .columns import Column
+from .errors import ConjointError, listing, suggestion
+from .labels import label_of, natural_order
+from .study import MOST_NUMERIC_LEVELS, Attribute, Study
+from .tables import plain_name
+
+Fail = Callable[..., NoReturn]
+"""Refuses the file, given the problem and perhaps a row's index."""
+
+_NUMBERED = re.compile(r"(?:att|attr|attribute|a|x|v)[ _]?(\d+)", re.IGNORECASE)
+_PRICE = re.compile(r"(price|cost)( ?[(\[].*[)\]]|[ _](in )?(usd|eur|gbp|[$€£]))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A study, the level indices (row, attribute), and what was decided on the way."""
+
+    study: Study
+    indices: np.ndarray
+    notes: tuple[str, ...]
+
+
+def attribute_name(column: str) -> str:
+    """The name without the "Att 3 - " that Sawtooth puts before it."""
+    return re.sub(r"^Att ?\d+ ?- ?(?=\S)", "", column, flags=re.IGNORECASE)
+
+
+def match_columns(names: Sequence[str], columns: Sequence[str], fail: Fail) -> list[str]:
+    """The column of each named attribute: by name, or by number where columns are called "Att 1" and so on."""
+    known: dict[str, str] = {}
+    for spell in (lambda c: plain_name(attribute_name(c)), plain_name, attribute_name, str):
+        known |= {spell(column): column for column in columns}
+    found = [known.get(name) or known.get(plain_name(name) or name) for name in names]
+    numbered = {int(match[1]): column for column in columns if (match := _NUMBERED.fullmatch(column))}
+    if not any(found) and sorted(numbered) == list(range(1, len(names) + 1)):
+        return [numbered[number] for number in sorted(numbered)]
+    for name, column in zip(names, found, strict=True):
+        if column is None:
+            fail(f'there is no column for the attribute "{name}". {suggestion(name, columns)}')
+    return [column for column in found if column]
+
+
+def read_levels(
+    columns: Mapping[str, Column], fail: Fail, *, study: Study | None, coded: bool, price: str | None = None
+) -> Levels:
+    """Attributes from their columns, which are in the study's order if there is one.
+
+    coded: whether the layout writes levels as numbers from 1, with 0 for an attribute that is not shown.
+    """
+    notes: list[str] = []
+    if study is None:
+        found = [_found(attribute_name(name), column, coded, fail, notes) for name, column in columns.items()]
+    else:
+        pairs = list(zip(study.attributes, columns.values(), strict=True))
+        # One column of 1, 2, 3 may be amounts with a mistake. A whole file of them is codes.
+        coded = coded or (
+            len(pairs) > 1
+            and all(_are_codes(column, len(one.levels)) for one, column in pairs)
+            and any(one.find(label) is None for one, column in pairs for label in column.labels)
+        )
+        found = [_declared(one, column, coded, fail, notes) for one, column in pairs]
+    attributes = [attribute for attribute, _ in found]
+    try:
+        if study is None:
+            study = Study(attributes, price=(price and attribute_name(price)) or _price(attributes, notes))
+        elif price or tuple(attributes) != study.attributes:
+            study = study.replace(attributes=attributes, price=price or study.price)
+    except ConjointError as error:
+        fail(str(error))
+    return Levels(study, np.column_stack([indices for _, indices in found]), tuple(notes))
+
+
+def _are_codes(column: Column, most: float) -> bool:
+    numbers = column.numbers
+    return bool(((numbers >= 0) & (numbers <= most) & (numbers % 1 == 0)).all())
+
+
+def _counts_from_one(values: Sequence[float] | None) -> bool:
+    return values is not None and values[-1] == len(values) and list(values) == [*range(1, len(values) + 1)]
+
+
+def _price(attributes: Sequence[Attribute], notes: list[str]) -> str | None:
+    called = sorted(
+        (one for one in attributes if _PRICE.fullmatch(one.name)), key=lambda one: one.name.lower()
+    )
+    if not called:
+        return None
+    price = called[-1]  # "price" before "cost"
+    if price.values is None or (len(attributes) > 1 and all(_counts_from_one(a.values) for a in attributes)):
+        notes.append(f'"{price.name}" holds codes or words, not amounts. A study can give it amounts.')
+        return None
+    return price.name
+
+
+def _found(
+    name: str, column: Column, coded: bool, fail: Fail, notes: list[str]
+) -> tuple[Attribute, np.ndarray]:
+    """An attribute with the levels that the column holds."""
+    values: tuple[float, ...] | None = None
+    if coded and _are_codes(column, 2 * len(column.labels) + 2):
+        codes = np.unique(column.numbers[column.numbers > 0])
+        labels = list(map(label_of, codes))
+        ranks = np.where(column.numbers > 0, np.searchsorted(codes, column.numbers), NOT_SHOWN)
+    elif numeric := column.numeric():
+        column, amounts = numeric
+        distinct, ranks = np.unique(_denoised(amounts), return_inverse=True)
+        values = tuple(distinct.tolist())
+        worded = [column.labels[index] for index in np.flatnonzero(np.isnan(column.numbers))]
+        if any(re.search(r"[^-+\d., ]", label) for label in worded):
+            labels = _usual_spellings(column, ranks)
+        else:
+            labels = [f"{value:.15g}" for value in values]
+    else:
+        keys = [unicodedata.normalize("NFKC", " ".join(label.casefold().split())) for label in column.labels]
+        groups = np.unique(np.array(keys, dtype=object), return_inverse=True)[1]
+        spellings = _usual_spellings(column, groups)
+        labels = natural_order(spellings)
+        places = {label: place for place, label in enumerate(labels)}
+        ranks = np.array([places[spelling] for spelling in spellings])[groups]
+        if len(labels) < len(keys):
+            notes.append(f'Levels of "{name}" that differ only in letter case or spacing count as one.')
+    continuous = len(labels) > MOST_NUMERIC_LEVELS and values is not None and not _counts_from_one(values)
+    if continuous:
+        notes.append(f'"{name}" has {len(labels):,} different values, so it gets a slope.')
+    try:
+        attribute = Attribute(name, tuple(labels), values, continuous)
+    except ConjointError as error:
+        fail(f"{error} attributes=[...] names the columns to use.")
+    return attribute, column.spread(ranks.astype(np.int32), np.int32(NOT_SHOWN))
+
+
+def _usual_spellings(column: Column, groups: np.ndarray) -> list[str]:
+    """The most frequent label in each group of labels."""
+    counts = np.bincount(column.codes + 1, minlength=len(groups) + 1)[1:]
+    usual = {group: label for group, _, label in sorted(zip(groups, counts, column.labels, strict=True))}
+    return list(usual.values())
+
+
+def _denoised(amounts: np.ndarray) -> np.ndarray:
+    """Without the noise of binary storage: 6.1000001 (single precision) and 0.30000000000000004 (double)."""
+    size = np.floor(np.log10(np.abs(np.where(amounts == 0, 1, amounts))))
+    for digits, noise in ((6, 2e-7), (14, 1.0)):
+        scale = 10.0 ** np.clip(digits - 1 - size, 0, 22)
+        rounded = np.round(amounts * scale) / scale
+        if (np.abs(rounded - amounts) <= noise * np.abs(amounts)).all():
+            break
+    return rounded + 0.0  # and no negative zero
+
+
+def _declared(
+    attribute: Attribute, column: Column, coded: bool, fail: Fail, notes: list[str]
+) -> tuple[Attribute, np.ndarray]:
+    """The study's attribute, with the column matched to its levels by label, amount or code."""
+    if attribute.continuous and (numeric := column.numeric()):
+        column, amounts = numeric
+        known, amounts = np.array(attribute.values), _denoised(amounts)
+        if not np.isin(amounts, known).all():
+            known = np.union1d(known, amounts)
+            attribute = Attribute(attribute.name, tuple(map(label_of, known)), tuple(known.tolist()), True)
+        order = np.argsort(known)
+        ranks = order[np.searchsorted(known[order], amounts)]
+        return attribute, column.spread(ranks.astype(np.int32), np.int32(NOT_SHOWN))
+    found = [attribute.find(" ".join(label.split())) for label in column.labels]
+    if None in found and attribute.values and (numeric := column.numeric()):
+        column = numeric[0]
+        by_amount = zip(column.labels, _denoised(numeric[1]), strict=True)
+        found = [attribute.find(amount if attribute.find(t) is None else t) for t, amount in by_amount]
+    if _are_codes(column, len(attribute.levels)) and (coded or set(found) == {None}):
+        # Only a survey tool's 0 means "not shown". Elsewhere it suggests codes that count from 0.
+        found = [int(code) - 1 if code or coded else None for code in column.numbers]
+    if None in found:
+        row = int(column.spread([level is None for level in found], False).argmax())
+        fail(
+            f'{attribute.name} has no level "{column[row]}". {suggestion(column[row], attribute.levels)}', row
+        )
+    if unseen := [label for level, label in enumerate(attribute.levels) if level not in set(found)]:
+        notes.append(f'"{attribute.name}" is never shown at {listing(unseen, joined_by="or")}.')
+    return attribute, column.spread(np.array(found, dtype=np.int32), np.int32(NOT_SHOWN))

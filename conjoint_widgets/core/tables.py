@@ -1,0 +1,348 @@
+"""Any CSV, TSV, workbook, SPSS or Parquet file, or a DataFrame, as a table that knows where it came from."""
+
+import codecs
+import csv
+import hashlib
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from .columns import BLANK, NO_VALUE, Column
+from .errors import ConjointError, listing, suggestion
+from .limits import check_limit
+
+Source = str | PathLike[str] | pd.DataFrame
+
+_HEAD = 40  # rows in which the header is looked for
+_FLAGS = {
+    **dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "x", "chosen", "selected", "wahr", "ja", "oui"], 1),
+    **dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "not chosen", "not selected", "falsch", "nein"], 0),
+    **dict.fromkeys(["non", *(gap.casefold() for gap in NO_VALUE)], 0),
+}
+
+
+def plain_name(name: object) -> str:
+    """A column's name without letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A table without its empty rows.
+
+    rows: each row's number as a spreadsheet shows it. header: the column names as they were written.
+    questions: the text behind a column's name, where the file has it.
+    uncoded: SPSS columns as their numbers, where `columns` holds their value labels.
+    """
+
+    name: str
+    columns: Mapping[str, Column]
+    rows: np.ndarray
+    header: tuple[str, ...] = ()
+    checksum: str = ""
+    questions: Mapping[str, str] = field(default_factory=dict)
+    uncoded: Mapping[str, Column] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[self.named(name)]
+
+    def find(self, *names: str) -> str | None:
+        """The first of these columns that is there, however its name is spelt."""
+        for name in names:
+            if name in self.columns:
+                return name
+            for column in self.columns:
+                if plain_name(column) == (plain_name(name) or None):
+                    return column
+        return None
+
+    def named(self, name: str) -> str:
+        """As `find`, but a missing column is an error that lists the others."""
+        return self.find(name) or self.fail(
+            f'there is no column "{name}". {suggestion(name, list(self.columns))}'
+        )
+
+    def matching(self, pattern: str) -> dict[str, re.Match[str]]:
+        """The columns whose whole names fit a pattern, in any letter case."""
+        matches = {name: re.fullmatch(pattern, name, re.IGNORECASE) for name in self.columns}
+        return {name: match for name, match in matches.items() if match}
+
+    def codes(self, name: str) -> Column:
+        """A column as it is stored, without SPSS value labels."""
+        return self.uncoded.get(self.named(name), self[name])
+
+    def complete(self, name: str) -> Column:
+        """A column of identifiers, which must have no gaps."""
+        column = self.codes(name)
+        if not column.filled.all():
+            self.fail(f'"{name}" is empty. Fill it in, or delete the row.', int(column.filled.argmin()))
+        return column
+
+    def is_flag(self, name: str) -> bool:
+        column = self.codes(name)
+        return len(column.labels) < 20 and all(label.casefold() in _FLAGS for label in column.labels)
+
+    def flags(self, name: str) -> np.ndarray:
+        """A column of 1 and 0, true and false, or yes and no. An empty cell is 0."""
+        column = self.codes(name)
+        flags = column.spread(np.array([_FLAGS.get(t.casefold(), 2) for t in column.labels], np.int8), False)
+        if (flags == 2).any():
+            row = int(flags.argmax())
+            self.fail(f'"{name}" holds "{column[row]}". It must be 1 or 0.', row)
+        return flags == 1
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        return replace(
+            self,
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            uncoded={name: column.take(rows) for name, column in self.uncoded.items()},
+            rows=self.rows[rows],
+        )
+
+    def without(self, names: Iterable[str | None]) -> "Sheet":
+        dropped = set(names)
+        return replace(self, columns={name: c for name, c in self.columns.items() if name not in dropped})
+
+    def headless(self, names: Sequence[str]) -> "Sheet":
+        """For a file that has no header: its first row as data, under these names."""
+        cells = zip(names, self.header, self.columns.values(), strict=True)
+        columns = {name: Column.stacked([Column.of([first]), rest]) for name, first, rest in cells}
+        return replace(
+            self, columns=columns, rows=np.append(self.rows[0] - 1, self.rows), header=tuple(names)
+        )
+
+    def preview(self, rows: int = 10) -> pd.DataFrame:
+        """The first rows as text, indexed by their row numbers."""
+        first = self.take(np.arange(min(rows, len(self))))
+        return pd.DataFrame({n: c.spread(c.labels, "") for n, c in first.columns.items()}, index=first.rows)
+
+    def fail(self, problem: str, row: int | np.integer | None = None) -> NoReturn:
+        """Refuse the file, naming it and the row at this index."""
+        raise ConjointError(f"{self.name}{'' if row is None else f', row {self.rows[row]}'}: {problem}")
+
+
+def read_sheet(source: Source, *, sheet: str | None = None, encoding: str | None = None) -> Sheet:
+    """A file or DataFrame as a Sheet. `sheet` picks a workbook's sheet, by default the first."""
+    if isinstance(source, pd.DataFrame):
+        frame = source.reset_index(allow_duplicates=True) if any(source.index.names) else source
+        return _from_frame("The table", frame)
+    name, data = read_bytes(source)
+    suffix = Path(name).suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers", ".rds", ".rdata", ".dta", ".zip", ".gz"):
+        raise ConjointError(f"{name}: {suffix} files cannot be read. Save the table as CSV or xlsx.")
+    try:
+        if suffix in (".xlsx", ".xlsm"):
+            table = _from_workbook(name, data, sheet)
+        elif suffix in (".sav", ".zsav"):
+            table = _from_spss(name, source)
+        elif suffix in (".parquet", ".pq"):
+            table = replace(read_sheet(pd.read_parquet(io.BytesIO(data))), name=name)
+        else:
+            table = from_text(name, decode(name, data, encoding))
+    except (ConjointError, MemoryError):
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise ConjointError(
+            f"{name} cannot be read as a {suffix or 'text'} file ({error}). Export it again."
+        ) from error
+    return replace(table, checksum=checksum(data))
+
+
+def read_bytes(path: Any) -> tuple[str, bytes]:
+    """A file's name and contents."""
+    if not isinstance(path, str | PathLike):
+        raise ConjointError(f"Give a file's path or a DataFrame, not {type(path).__name__}.")
+    file = Path(path).expanduser()
+    try:
+        check_limit("megabytes in one file", file.stat().st_size // 10**6, f"Split {file.name}.")
+        return file.name, file.read_bytes()
+    except OSError as error:
+        raise ConjointError(f"{path} cannot be read: {error.strerror}. Check the name.") from error
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def decode(name: str, data: bytes, encoding: str | None) -> str:
+    """A file's text: UTF-8, unless a byte-order mark or `encoding` says otherwise."""
+    marked = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    remedy = 'Save it as "CSV UTF-8", or name its encoding, as in encoding="windows-1252" or "utf-16-le".'
+    try:
+        text = data.decode(encoding or marked).removeprefix("\ufeff")
+    except LookupError as error:
+        raise ConjointError(f'There is no encoding "{encoding}". {remedy}') from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConjointError(f"{name}, line {line}: not {error.encoding.upper()} text. {remedy}") from error
+    if "\0" in text[:1000]:
+        raise ConjointError(f"{name} is not UTF-8 text. {remedy}")
+    return text
+
+
+def from_text(name: str, text: str) -> Sheet:
+    """Delimited text, with whichever separator gives most of its first rows the most cells."""
+    start = text[:4_000_000]
+    heads = {separator: _first_rows(start, separator) for separator in "\t;,|"}
+    separator = max(heads, key=lambda separator: _usual_width(heads[separator][0]))
+    head, ends = heads[separator]
+    at = _header_row(name, head)
+    header = head[at]
+    check_limit("columns", len(header), f"Delete the columns of {name} that are not needed.")
+    body = text[ends[at] :].encode()
+    ragged: dict[int, list[str]] = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number - 1] = next(csv.reader([row.text], delimiter=separator), [])
+        return "skip"
+
+    names = [str(index) for index in range(len(header))]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(body or b"\n"),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False
+        ),
+    )
+    rows = np.arange(len(table) + len(ragged)) + at + 2
+    for index, cells in ragged.items():
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise ConjointError(
+                f"{name}, row {rows[index]}: it has {len(cells)} cells, and the header has {len(header)}."
+                f' Put "quotes" around any text or number that holds {separator!r}.'
+            )
+    columns = []
+    for index, chunks in enumerate(table.columns):
+        encoded = chunks.combine_chunks()
+        texts = encoded.dictionary
+        if separator == ";":  # spreadsheets separate with semicolons where the comma marks decimals
+            texts = pc.replace_substring_regex(texts, r"^\s*(-?\d+),(\d+([eE][-+]?\d+)?)\s*$", r"\1.\2 ")
+        column = Column.tidied(encoded.indices.to_numpy(), texts)
+        if ragged:
+            rest = Column.of([cells[index] if index < len(cells) else "" for cells in ragged.values()])
+            places = np.append(np.delete(np.arange(len(rows)), list(ragged)), list(ragged))
+            column = Column.stacked([column, rest]).take(np.argsort(places))
+        columns.append(column)
+    return _sheet(name, header, columns, rows)
+
+
+def _first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and where in the text each ends."""
+    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
+    rows, ends, read = [], [], [0]
+
+    def counted() -> Iterable[str]:
+        for line in lines:
+            read[0] += len(line)
+            yield line
+
+    try:
+        for row in islice(csv.reader(counted(), delimiter=separator, skipinitialspace=True), _HEAD):
+            rows.append(row)
+            ends.append(read[0])
+    except csv.Error:  # the wrong separator can make one endless cell
+        pass
+    return rows, ends
+
+
+def _usual_width(rows: Sequence[Sequence[str]]) -> int:
+    widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _header_row(name: str, rows: Sequence[Sequence[str]]) -> int:
+    """The first row that is about as full as any. Titles above it are not."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        raise ConjointError(f"{name} is empty. Export it again.")
+    width = _usual_width(rows)
+    fullest = min(max(filled), width)
+    return next(at for at, row in enumerate(rows) if filled[at] > 0.6 * fullest and len(row) >= width - 1)
+
+
+def _from_workbook(name: str, data: bytes, sheet: str | None) -> Sheet:
+    unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    check_limit("megabytes in one file", unpacked // 10**6, f"Save {name} as CSV.")
+    with pd.ExcelFile(io.BytesIO(data), engine="openpyxl") as book:
+        titles = [str(title) for title in book.sheet_names]
+        if sheet is not None and sheet not in titles:
+            raise ConjointError(f'{name} has no sheet "{sheet}". {suggestion(sheet, titles)}')
+        for title in titles if sheet is None else [sheet]:
+            cells = pd.read_excel(book, title, header=None, dtype=object, na_filter=False)
+            if not cells.empty:
+                break
+    columns = [Column.of(cells[index]) for index in cells]
+    head = [[column[row] for column in columns] for row in range(min(_HEAD, len(cells)))]
+    at = _header_row(name, head)
+    below = np.arange(at + 1, len(cells))
+    if len(titles) > 1:
+        name = f'{name}, sheet "{title}"' + ("" if sheet else f" (sheet= picks from {listing(titles)})")
+    return _sheet(name, head[at], [column.take(below) for column in columns], below + 1)
+
+
+def _from_spss(name: str, path: Any) -> Sheet:
+    import pyreadstat
+
+    frame, about = pyreadstat.read_sav(str(Path(path).expanduser()))
+    table = _from_frame(name, frame)
+    labelled = {}
+    for column, labels in about.variable_value_labels.items():
+        if column in table.columns:
+            codes = Column.of(list(labels))
+            texts = {codes[row]: str(label).strip() for row, label in enumerate(labels.values())}
+            labelled[column] = table[column].renamed([texts.get(t) or t for t in table[column].labels])
+    return replace(
+        table,
+        columns={**table.columns, **labelled},
+        uncoded={column: table[column] for column in labelled},
+        questions={column: text for column, text in about.column_names_to_labels.items() if text},
+    )
+
+
+def _from_frame(name: str, frame: pd.DataFrame) -> Sheet:
+    try:
+        columns = [Column.of(cells) for _, cells in frame.items()]
+    except TypeError as error:
+        raise ConjointError(f"{name} has lists or tables in its cells. Drop those columns.") from error
+    return _sheet(name, list(map(str, frame.columns)), columns, np.arange(len(frame)) + 1)
+
+
+def _sheet(name: str, header: Sequence[str], columns: Sequence[Column], rows: np.ndarray) -> Sheet:
+    check_limit("rows", len(rows), f"Split {name}.")
+    titles = Column.of(list(header))
+    kept = [index for index, column in enumerate(columns) if titles[index] or len(column.labels)]
+    named: dict[str, Column] = {}
+    for index in kept:
+        title = " ".join(titles[index].split()) or f"Unnamed: {index}"
+        named[f"{title} (column {index + 1})" if title in named else title] = columns[index]
+    filled = np.zeros(len(rows), dtype=bool)
+    for column in named.values():
+        filled |= column.codes != BLANK
+        if filled.all():
+            break
+    if not filled.any():
+        raise ConjointError(f"{name} has no rows under its header. Export it again, with its data.")
+    table = Sheet(name, named, rows, tuple(titles[index] for index in kept))
+    return table if filled.all() else table.take(filled)
