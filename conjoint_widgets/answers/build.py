@@ -35,10 +35,16 @@ class _Choices:
 
 def build(rows: Rows, options: Options, study: Study | None, traits: tuple[Sheet, Column] | None) -> Answers:
     """Check the rows and make Answers of them. `traits` is a second file, with its identifiers."""
+    # Labels and designs may not know about None. Only the user's own word rules it out.
+    none_said = (
+        options.none if isinstance(options.none, bool) else None if study is None else bool(study.none)
+    )
     study, account = study or rows.study, Account(list(rows.notes))
+    if none_said is None and study is not None and study.none:
+        none_said = True
     rows, tasks = _sorted(rows)
     declared = declared_columns(rows, study.names if study else options.attributes)
-    choices = _choices(rows, tasks, none_rows(rows, tasks, declared), options, study)
+    choices = _choices(rows, tasks, none_rows(rows, tasks, declared), none_said, study)
     unanswered = ~tasks.any(choices.chosen) & ~choices.declined
     keep = _usable(rows, tasks, choices, unanswered, account)
     if not keep.all():
@@ -131,11 +137,13 @@ def _sorted(rows: Rows) -> tuple[Rows, Groups]:
 
 
 def _choices(
-    rows: Rows, tasks: Groups, is_none: np.ndarray, options: Options, study: Study | None
+    rows: Rows, tasks: Groups, is_none: np.ndarray, said: bool | None, study: Study | None
 ) -> _Choices:
-    said = options.none if isinstance(options.none, bool) else None if study is None else bool(study.none)
+    """`said` is whether tasks offered None, where the user has said so."""
     if rows.picks is not None:
-        chosen, declined = resolve(rows, rows.picks, tasks, none=said or rows.offers_none is not None or said)
+        chosen, declined = resolve(
+            rows, rows.picks, tasks, none=True if rows.offers_none is not None else said
+        )
     else:
         chosen, declined = np.asarray(rows.chosen), tasks.any(None)
     for marks, what in ((chosen, "chosen alternatives"), (is_none, "None rows")):

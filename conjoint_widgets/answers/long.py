@@ -1,13 +1,15 @@
 """Files with a row per alternative: the plain layout, Sawtooth's single CSV, Conjointly and ChoiceModelR."""
 
+import re
+
 import numpy as np
 
-from ..core.columns import Column
+from ..core.columns import Column, numbered_within
 from ..core.errors import listing
 from ..core.tables import Sheet
 from .options import Options
 from .picks import FollowUp, as_positions
-from .rows import Rows, numbered_within
+from .rows import Rows
 
 _TOOLS = [  # the columns that give a tool away, its layout, and whether it writes level codes
     (("sys_RespNum", "Concept"), "a Sawtooth single CSV", True),
@@ -73,7 +75,16 @@ def holdout_column(sheet: Sheet, options: Options) -> str | None:
 def other_columns(sheet: Sheet, options: Options, used: list[str | None]) -> dict[str, Column]:
     """The columns that play no part, with the one that holds time taken called "seconds"."""
     seconds = options.column(sheet, "seconds", used)
-    return {"seconds" if name == seconds else name: c for name, c in sheet.without(used).columns.items()}
+    columns = dict(sheet.without([*used, seconds]).columns)
+    if seconds:
+        columns["seconds"] = sheet[seconds].renamed([_in_seconds(text) for text in sheet[seconds].labels])
+    return columns
+
+
+def _in_seconds(text: str) -> str:
+    """Sawtooth writes "0h 3m 17s", and spreadsheets "0:03:17"."""
+    match = re.fullmatch(r"(\d+)(?:h |:)(\d+)(?:m |:)(\d+)s?", text)
+    return str(3600 * int(match[1]) + 60 * int(match[2]) + int(match[3])) if match else text
 
 
 def task_follow_up(

@@ -21,8 +21,8 @@ _PERSONAL_CELL = re.compile(
     r"|^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T]\d\d?:\d\d|^\+\d[\d ()-]{8,}$"
 )
 _BOOKKEEPING_NAME = re.compile(
-    r"^(unnamed \d+|index|row( (id|number|no))?|(profile|obs|alt|q|resp|concept|survey) id|images?|img|picture"
-    r"|(image|img) (url|path|file)|sys .*|.* cbconjoint|distribution channel|response set|progress"
+    r"^(unnamed \d+|index|row( (id|number|no))?|(profile|obs|alt|q|resp|concept|survey) id|images?|img"
+    r"|picture|(image|img) (url|path|file)|sys .*|.* cbconjoint|distribution channel|response set|progress"
     r"|.* (first click|last click|page submit|click count))$"
 )
 

@@ -133,7 +133,8 @@ class FollowUp:
                 no = ["no"]
         if not no or (len(labels) > 1 and not cells.among(no).any()):
             sheet.fail(
-                f'which answer to the follow-up question means "would not buy"? The answers are {listing(labels)}.'
+                f'which answer to the follow-up question means "would not buy"?'
+                f" The answers are {listing(labels)}."
                 f' Say so with dual_response={{"columns": {list(self.columns)}, "no": "..."}}.'
             )
         return np.where(cells.filled, ~cells.among(no), -1).astype(np.int8)

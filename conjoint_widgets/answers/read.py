@@ -2,19 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 from pydantic import ValidationError
 
 from ..core.answers import Answers
 from ..core.design import Design
+from ..core.design_files import DesignRows, design_rows
 from ..core.errors import ConjointError
-from ..core.study import Study
+from ..core.levels import attribute_name, find_price
+from ..core.study import Attribute, Study
 from ..core.study_file import StudyFile
-from ..core.tables import Source, read_sheet
+from ..core.tables import Sheet, Source, checksum, decode, read_bytes, read_sheet
 from .build import build
+from .cho import read_cho
+from .designed import SAWTOOTH_QUESTION, read_designed
 from .long import read_long
+from .matrix import read_matrix
 from .options import Options
+from .qualtrics import read_fields, without_extra_headers
+from .rows import Rows
+from .wide import read_wide
 
 
 def read_answers(
@@ -42,7 +51,7 @@ def read_answers(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Answers:
-    """What did each respondent see and choose? Reads a CSV, TSV, xlsx, .sav, Parquet or .cho file, or a DataFrame.
+    """What did each respondent see and choose? Reads CSV, TSV, xlsx, .sav, Parquet, .cho or a DataFrame.
 
     The layout is recognised, and keywords are needed only for what the file cannot tell. The result's
     `notes` say what was decided, and `left_out` lists whatever was not used.
@@ -71,9 +80,58 @@ def read_answers(
         raise ConjointError(f"{name} cannot be {given[name]!r}. See help(read_answers).") from error
     if study is not None and not isinstance(study, Study):
         raise ConjointError("study must be a Study. Make one with Study(...) or read_study(path).")
-    table = read_sheet(source, sheet=sheet, encoding=encoding)
-    answers = build(read_long(table, options), options, study, None)
-    return replace(answers, sources=((table.name, table.checksum),) if table.checksum else ())
+    plan = None if design is None else design_rows(design, encoding=encoding)
+    if str(source if isinstance(source, str | PathLike) else "").lower().endswith(".cho"):
+        name, data = read_bytes(source)
+        rows, sources = read_cho(name, decode(name, data, encoding), options), [(name, checksum(data))]
+    else:
+        table = read_sheet(source, sheet=sheet, encoding=encoding)
+        rows, sources = (
+            _recognise(without_extra_headers(table), plan, options),
+            [(table.name, table.checksum)],
+        )
+    if plan is not None:
+        sources.append((plan.attributes.name, plan.attributes.checksum))
+    people = None
+    if traits is not None:
+        second = without_extra_headers(read_sheet(traits, encoding=encoding))
+        key = (respondent and second.find(respondent)) or Options().required(second, "respondent")
+        people = (second.without([key]), second.complete(key))
+        sources.append((second.name, second.checksum))
+    if labels is not None:
+        rows = replace(rows, study=_labelled_study(read_sheet(labels, encoding=encoding)))
+    answers = build(rows, options, study, people)
+    return replace(answers, sources=tuple(source for source in sources if source[1]))
+
+
+def _recognise(sheet: Sheet, design: DesignRows | None, options: Options) -> Rows:
+    if rows := read_matrix(sheet, design, options):
+        return rows
+    if design is not None:
+        return read_designed(sheet, design, options)
+    if rows := read_fields(sheet, options) or read_wide(sheet, options):
+        return rows
+    if not options.column(sheet, "task") and (
+        options.choice_columns or sheet.matching(rf"{SAWTOOTH_QUESTION}|cbc_q\d+|vers_CBCONJOINT")
+    ):
+        sheet.fail('it holds choices but not the levels shown. Pass the design\'s file with design="...".')
+    if (not options.column(sheet, "chosen") and sheet.find("Version (0 = Fixed Task)", "altID")) or (
+        sheet.find("question_set", "Choice situation", "version") and not options.column(sheet, "respondent")
+    ):
+        sheet.fail("it looks like a design, with no respondents. Pass it as design=, beside the answers.")
+    return read_long(sheet, options)
+
+
+def _labelled_study(sheet: Sheet) -> Study:
+    """From a table with a column for each attribute, and its levels from the top."""
+    try:
+        attributes = [
+            Attribute.of(attribute_name(name), column.labels[column.codes[column.filled]])
+            for name, column in sheet.columns.items()
+        ]
+        return Study(attributes, price=find_price(attributes, []))
+    except ConjointError as error:
+        sheet.fail(str(error))
 
 
 class AnswersSettings(Options):

@@ -25,7 +25,7 @@ class Rows:
     buys: the dual-response follow-up: 1 would buy, 0 would not, -1 not asked.
     forced: marks the pick before "would not buy", where None is marked as chosen.
     people: a table with a row per respondent, and its column of identifiers.
-    study: the study of a design that came with one.
+    study: the study that came with a design or with labels.
     """
 
     source: str
@@ -101,12 +101,3 @@ class Groups:
     def cells(self, column: Column) -> Column:
         """Each run's cell, for a column that has one value in a run, perhaps among gaps."""
         return Column(self.highest(column.codes), column.labels)
-
-
-def numbered_within(keys: np.ndarray) -> np.ndarray:
-    """1 for each key's first row, 2 for its second, and so on."""
-    order = np.argsort(keys, kind="stable")
-    runs = Groups.of(keys[order])
-    numbers = np.empty(len(keys), dtype=np.int64)
-    numbers[order] = np.arange(len(keys)) - runs.starts[runs.of_row] + 1
-    return numbers

@@ -9,3 +9,4 @@ from .study_file import write_study as write_study
 from .utilities import Utilities as Utilities
 from .storage import load as load
 from .storage import save as save
+from .design_files import read_design as read_design

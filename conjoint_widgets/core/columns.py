@@ -114,7 +114,7 @@ class Column:
         return None if amounts is None else (column, np.array(amounts))
 
     def ranked(self) -> tuple[np.ndarray, np.ndarray]:
-        """As identifiers: each row's rank in natural order, and the identifiers, whole numbers if they are."""
+        """As identifiers: each row's rank in natural order, and the identifiers, as integers if they are."""
         whole = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^-?(0|[1-9]\d{0,14})(\.0*)?$")
         if pc.all(whole, min_count=0).as_py():
             ids, ranks = np.unique(self.numbers.astype(np.int64), return_inverse=True)
@@ -148,3 +148,8 @@ class Column:
             return self
         ranks = np.cumsum(used[:-1], dtype=np.int32) - 1
         return Column(self.spread(ranks, np.int32(BLANK)), self.labels[used[:-1]])
+
+
+def numbered_within(keys: np.ndarray) -> np.ndarray:
+    """1 for each key's first row, 2 for its second, and so on."""
+    return pd.Series(keys).groupby(keys).cumcount().to_numpy() + 1

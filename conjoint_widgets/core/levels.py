@@ -37,7 +37,7 @@ def attribute_name(column: str) -> str:
 
 
 def match_columns(names: Sequence[str], columns: Sequence[str], fail: Fail) -> list[str]:
-    """The column of each named attribute: by name, or by number where columns are called "Att 1" and so on."""
+    """Each attribute's column: by name, or by number where columns are called "Att 1" and so on."""
     known: dict[str, str] = {}
     for spell in (lambda c: plain_name(attribute_name(c)), plain_name, attribute_name, str):
         known |= {spell(column): column for column in columns}
@@ -73,7 +73,9 @@ def read_levels(
     attributes = [attribute for attribute, _ in found]
     try:
         if study is None:
-            study = Study(attributes, price=(price and attribute_name(price)) or _price(attributes, notes))
+            study = Study(
+                attributes, price=(price and attribute_name(price)) or find_price(attributes, notes)
+            )
         elif price or tuple(attributes) != study.attributes:
             study = study.replace(attributes=attributes, price=price or study.price)
     except ConjointError as error:
@@ -90,7 +92,7 @@ def _counts_from_one(values: Sequence[float] | None) -> bool:
     return values is not None and values[-1] == len(values) and list(values) == [*range(1, len(values) + 1)]
 
 
-def _price(attributes: Sequence[Attribute], notes: list[str]) -> str | None:
+def find_price(attributes: Sequence[Attribute], notes: list[str]) -> str | None:
     called = sorted(
         (one for one in attributes if _PRICE.fullmatch(one.name)), key=lambda one: one.name.lower()
     )

@@ -1,0 +1,181 @@
+"""Reading a design: our own export, or Sawtooth's, Qualtrics', surveydown's or Ngene's."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .columns import Column, numbered_within
+from .design import Design
+from .levels import match_columns, read_levels
+from .study import Study
+from .tables import Sheet, Source, checksum, decode, from_text, read_bytes, read_sheet
+
+_LAYOUTS = [  # the names of version, task and alternative, and whether levels are codes
+    ("Sawtooth", ("Version (0 = Fixed Task)",), "Task", "Concept", True),
+    ("Sawtooth", ("Version",), "Task", "Concept", True),
+    ("Qualtrics", ("question_set",), "question", "choice", True),
+    ("surveydown", ("blockID", "respID"), "qID", "altID", False),
+    ("plain", ("version", "block"), "task", "alternative", False),
+]
+_NOT_ATTRIBUTES = r"(profile|obs|resp|block)_?id|images?(_?(url|path))?|unnamed: \d+"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DesignRows:
+    """A design as its file has it, with a row per alternative and the file's own version numbers.
+
+    attributes: a sheet of just their columns.
+    shared: marks the fixed tasks that Sawtooth files under version 0, and that every version shows.
+    none: whether the file says that tasks offer None. study: known if the design came as an object.
+    """
+
+    layout: str
+    version: Column
+    task: Column
+    alternative: Column
+    attributes: Sheet
+    holdout: np.ndarray
+    shared: np.ndarray
+    coded: bool = False
+    none: bool = False
+    study: Study | None = None
+    notes: tuple[str, ...] = ()
+
+    def task_numbers(self) -> np.ndarray:
+        """Each row's task, counted from 1. Fixed tasks without a place of their own go last."""
+        ranks, labels = self.task.ranked()
+        if np.isin(ranks[self.shared], ranks[~self.shared]).any():
+            ranks = ranks + len(labels) * self.shared
+        return np.unique(ranks, return_inverse=True)[1] + 1
+
+
+def read_design(source: Source, study: Study | None = None, *, encoding: str | None = None) -> Design:
+    """The design in a file or DataFrame. A study gives labels to level codes, and its rules to the design."""
+    rows = design_rows(source, encoding=encoding)
+    sheet = rows.attributes
+    names = match_columns(study.names, list(sheet.columns), sheet.fail) if study else list(sheet.columns)
+    read = read_levels({name: sheet[name] for name in names}, sheet.fail, study=study, coded=rows.coded)
+    version, versions = rows.version.only(~rows.shared).ranked()
+    alternative = rows.alternative.ranked()[0]
+    task = rows.task_numbers() - 1
+    source_row = np.full((len(versions), task.max() + 1, alternative.max() + 1), -1)
+    own = np.flatnonzero(~rows.shared)
+    source_row[version[own], task[own], alternative[own]] = own
+    source_row[:, task[rows.shared], alternative[rows.shared]] = np.flatnonzero(rows.shared)
+    if (source_row < 0).any():
+        v, t, a = np.argwhere(source_row < 0)[0]
+        sheet.fail(
+            f"version {versions[v]} has no alternative {a + 1} in its task {t + 1}."
+            " Give every version the same number of tasks and alternatives."
+        )
+    notes = [f"Read from {sheet.name}, in the {rows.layout} layout.", *rows.notes, *read.notes]
+    if unused := [name for name in sheet.columns if name not in names]:
+        notes.append(f"Columns that are not attributes of the study were left out: {', '.join(unused)}.")
+    if list(versions) != [*range(1, len(versions) + 1)]:
+        notes.append("Versions were renumbered from 1. To read answers, pass the design's file itself.")
+    found = read.study.replace(none=True) if rows.none and not read.study.none else read.study
+    holdouts = tuple(np.unique(task[rows.holdout]).tolist())
+    return Design(found, read.indices[source_row], holdouts, tuple(notes))
+
+
+def design_rows(source: Design | Source, *, encoding: str | None = None) -> DesignRows:
+    if isinstance(source, Design):
+        frame = source.to_frame()
+        sheet = replace(read_sheet(frame.iloc[:, 3:].assign(**{"(row)": 1})), name="The design")
+        version, task, alternative = (Column.of(frame.iloc[:, index]) for index in range(3))
+        return DesignRows(
+            layout="plain",
+            version=version,
+            task=task,
+            alternative=alternative,
+            attributes=sheet.without(["(row)"]),
+            holdout=np.isin(frame.iloc[:, 1] - 1, source.holdout_tasks),
+            shared=np.zeros(len(frame), dtype=bool),
+            study=source.study,
+        )
+    specification = ""
+    if not isinstance(source, pd.DataFrame) and Path(str(source)).suffix.lower() == ".ngd":
+        name, data = read_bytes(source)
+        table, specification, *_ = [*re.split(r"\|{4,}", decode(name, data, encoding), maxsplit=1), ""]
+        sheet = replace(from_text(name, table), checksum=checksum(data))
+    else:
+        sheet = read_sheet(source, encoding=encoding)
+    rows = _ngene(sheet, specification) if sheet.find("Choice situation") else _long(sheet)
+    keys = pd.MultiIndex.from_arrays([rows.version.keys(), rows.task.keys(), rows.alternative.keys()])
+    if keys.has_duplicates:
+        row = int(keys.duplicated().argmax())
+        rows.attributes.fail(
+            f"version {rows.version[row]}, task {rows.task[row]} has alternative {rows.alternative[row]}"
+            " twice. Delete one, or add a column of versions.",
+            row,
+        )
+    return rows
+
+
+def _long(sheet: Sheet) -> DesignRows:
+    fitting = [one for one in _LAYOUTS if sheet.find(one[2]) and sheet.find(one[3])]
+    fitting.sort(key=lambda one: not sheet.find(*one[1]))
+    layout, versions, task, alternative, coded = (fitting or _LAYOUTS[-1:])[0]
+    task, alternative, version = sheet.named(task), sheet.named(alternative), sheet.find(*versions)
+    holdout = sheet.find("holdout")
+    used = [version, task, alternative, holdout, sheet.find("no_choice"), *sheet.matching(_NOT_ATTRIBUTES)]
+    levels = sheet.without(used).columns.values()
+    # Some tools give None a row with nothing in it.
+    bare = np.all([~c.filled | (c.among(["na"]) | (coded & c.among(["0"]))) for c in levels], axis=0)
+    if not levels or bare.all():
+        sheet.fail("it has no attributes. Add a column of levels for each.")
+    sheet = sheet.take(~bare)
+    labels = sheet.complete(version) if version else Column.of(np.ones(len(sheet), dtype=int))
+    shared = labels.among(["0"]) & (layout == "Sawtooth") & (len(labels.labels) > 1)
+    return DesignRows(
+        layout=layout,
+        version=labels,
+        task=sheet.complete(task),
+        alternative=sheet.complete(alternative),
+        attributes=sheet.without(used),
+        holdout=shared | sheet.flags(holdout) if holdout else shared,
+        shared=shared,
+        coded=coded,
+        none=bool(bare.any()),
+    )
+
+
+def _ngene(sheet: Sheet, specification: str) -> DesignRows:
+    """A row per task, with columns such as alt1.price. Blocks are versions."""
+    notes = []
+    if sheet.find("Design") and len(numbers := sheet.complete("Design").ranked()[1]) > 1:
+        notes.append(f"The file holds {len(numbers)} designs, of which the first was read.")
+        sheet = sheet.take(sheet["Design"].ranked()[0] == 0)
+    sheet = sheet.take(np.argsort(sheet.complete("Choice situation").ranked()[0], kind="stable"))
+    cells = {(m[1].lower(), m[2]): sheet[name] for name, m in sheet.matching(r"([^.]+)\.(.+)").items()}
+    if not cells:
+        sheet.fail('it has no columns such as "alt1.price". Export the design from Ngene again.')
+    listed = re.search(r";\s*alts\s*=([^;]*)", specification, re.IGNORECASE)
+    declared = re.findall(r"\w+", listed[1].lower()) if listed else []
+    shown = {alternative for alternative, _ in cells}
+    names = [name for name in declared if name in shown] + sorted(shown - set(declared))
+    if bare := [name for name in declared if name not in shown]:
+        notes.append(f'"{bare[0]}" has no attributes, and is read as None.')
+    columns = {
+        attribute: Column.stacked([cells.get((name, attribute), Column.blank(len(sheet))) for name in names])
+        for _, attribute in cells
+    }
+    place = np.repeat(np.arange(len(names)), len(sheet))
+    if len({re.sub(r"(\d+|(?<=alt)[a-z])$", "", name) for name in names}) > 1:
+        columns = {"alternative": Column.of(np.array(names, dtype=object)[place]), **columns}
+    block = sheet.complete("Block") if sheet.find("Block") else Column.of(np.ones(len(sheet), dtype=int))
+    task = np.tile(np.arange(len(sheet)), len(names))
+    return DesignRows(
+        layout="Ngene",
+        version=block.take(task),
+        task=Column.of(numbered_within(block.codes)[task]),
+        alternative=Column.of(place + 1),
+        attributes=replace(sheet, columns=columns, rows=sheet.rows[task]),
+        holdout=np.zeros(len(task), dtype=bool),
+        shared=np.zeros(len(task), dtype=bool),
+        none=bool(bare),
+        notes=tuple(notes),
+    )
