@@ -78,7 +78,7 @@ def _loadings(model: Model, frame: Frame, population: np.ndarray) -> np.ndarray:
 
 @kernel
 def log_posterior(model: Model, frame: Frame, point: Point, gradient: Point, scratch: Scratch) -> float:
-    """The log posterior density at `point`, less the term in z alone. Overwrites `gradient` with all of it."""
+    """The log posterior at `point`, less the term in z alone. Overwrites `gradient` with that of all."""
     size, width = len(frame.axes), len(point.people)
     population, slope = point.population, gradient.population
     loadings = _loadings(model, frame, population)

@@ -82,7 +82,7 @@ class _Tuner:
         steps.people[:size, seats] = np.maximum(trust * own + (1 - trust) * pattern, 1) ** -0.5
 
         if move_population:
-            moves = np.tri(*population.shape, dtype=bool)
+            moves = np.tril(np.ones(population.shape, dtype=bool))
             moves[:size, size:] = True
             moves[size] = np.arange(moves.shape[1]) < len(frame.scales) * self.model.learns_scales
             # The error of a trajectory grows with the fourth power of each coordinate's step. The

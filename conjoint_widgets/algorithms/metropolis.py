@@ -94,7 +94,7 @@ def _iterate(
         draw_population(model, state, rng)
         root = cholesky(state.covariance)
         whitened = invert_lower(root) @ deviations(model, state)
-        gains, reach = np.zeros(steps.shape[1]), np.sqrt(f)
+        gains, reach = np.zeros(len(seats)), np.sqrt(f)
         for k in range(size):
             for seat in range(len(seats)):
                 step = steps[k, seat] = reach * rng.standard_normal()

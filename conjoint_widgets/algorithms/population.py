@@ -45,5 +45,4 @@ def _members(model: Model, history: State, shift: np.ndarray | float) -> np.ndar
 def _normal_points(size: int) -> np.ndarray:
     """Mirrored normal draws with exactly the identity as covariance."""
     half = np.random.default_rng(0).standard_normal((size, _POINTS // 2 * (1 + size // 128)))
-    half = np.linalg.solve(np.linalg.cholesky(half @ half.T / half.shape[1]), half)
-    return np.hstack([half, -half])
+    return np.linalg.solve(np.linalg.cholesky(half @ half.T / half.shape[1]), np.hstack([half, -half]))

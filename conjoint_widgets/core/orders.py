@@ -58,8 +58,8 @@ def _order(effect: Effect, order: str | Sequence[str | float]) -> list[str]:
     if isinstance(order, str):
         if order not in ("increasing", "decreasing"):
             raise ConjointError(
-                f'Constrain {attribute.name} with "increasing", "decreasing" or a list of its levels from least'
-                f' to most preferred, not "{order}".'
+                f'Constrain {attribute.name} with "increasing", "decreasing" or a list of its levels'
+                f' from least to most preferred, not "{order}".'
             )
         return _corners(effect)[:: 1 if order == "increasing" else -1]
     indices = [attribute.index(level) for level in order]

@@ -54,9 +54,13 @@ class Attribute:
 
     @classmethod
     def of(cls, name: str, levels: Iterable[object] | Mapping[Any, float]) -> "Attribute":
-        """From labels, whose values are read from their text, or from a mapping of labels to values."""
+        """From labels, whose values are read from their text, or from labels paired with values."""
         if isinstance(levels, str) or not isinstance(levels, Iterable):
             raise ConjointError(f'Give the levels of {name} as a list, such as ["Small", "Large"].')
+        if not isinstance(levels, Mapping):
+            given: list[Any] = list(levels)
+            paired = all(isinstance(level, list | tuple) and len(level) == 2 for level in given)
+            levels = dict(given) if paired else given
         labels = tuple(map(label_of, levels))
         if not isinstance(levels, Mapping):
             return cls(label_of(name), labels, values_of(labels))

@@ -126,7 +126,8 @@ def write_study(study: Study | None, path: str | PathLike[str], **sections: Mapp
     return write_text(path, study_text(study, **sections))
 
 
-def _written_levels(attribute: Attribute) -> list[Any] | dict[str, float]:
+def _written_levels(attribute: Attribute) -> list[Any]:
     if attribute.values and attribute.values != values_of(attribute.levels):
-        return dict(zip(attribute.levels, attribute.values, strict=True))
+        # Pairs, because a table would be written after the other attributes and change their order.
+        return list(zip(attribute.levels, attribute.values, strict=True))
     return attribute.cells.tolist()

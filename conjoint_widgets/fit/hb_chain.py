@@ -15,7 +15,8 @@ class Log:
     """An array that grows along its first axis."""
 
     def __init__(self) -> None:
-        self._store, self._length = np.empty(0, dtype=np.float32), 0
+        self._store: np.ndarray = np.empty(0, dtype=np.float32)
+        self._length = 0
 
     def extend(self, rows: np.ndarray) -> None:
         end = self._length + len(rows)
@@ -35,7 +36,7 @@ class Chain:
     """Sums and thinned draws of a chain's current stage, so that a fit cut short still has figures.
 
     population: (draw, 2, level) every draw of each level's population mean and sd.
-    individuals: evenly spaced draws (parameter, seat), between `keep` and twice as many once there are enough.
+    individuals: evenly spaced draws (parameter, seat), in the end between `keep` and twice as many.
     logs: the sampler's figures for each iteration, over all stages.
     """
 

@@ -1,7 +1,7 @@
 """A hierarchical Bayes fit: its utilities, its fit to the answers, and whether it converged."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,7 @@ class HierarchicalFit(Fit):
         )
 
     def diagnostics(self, *, confidence: float = 0.95) -> Table:
-        """Each level's population mean and sd: attribute, level, quantity, estimate, low, high, r_hat, ess."""
+        """Population means and sds: attribute, level, quantity, estimate, low, high, r_hat, ess."""
         draws = self.population.reshape(-1, *self.r_hat.shape).astype(float)
         columns = {
             **self._levels(2),
@@ -173,7 +173,9 @@ def assemble(
     sampling = all(chain.stage == SAMPLING for chain in chains)
     converged = sampling and verdict.converged
     count = sum(chain.draws for chain in chains)
-    means = {name: sum(chain.sums[name] for chain in chains) / count for name in chains[0].sums}
+    means: dict[str, Any] = {
+        name: sum(chain.sums[name] for chain in chains) / count for name in chains[0].sums
+    }
 
     stored = [draw for chain in chains for draw in chain.individuals]
     picks = np.linspace(0, len(stored) - 1, min(kept, len(stored))).round().astype(int)
