@@ -79,8 +79,10 @@ class Canvas:
     def area(self, x: Any, y: Any, colour: Any, opacity: float = 1) -> None:
         self._artists.append(Polygon(np.column_stack([x, y]).round(1), fc=colour, lw=0, alpha=opacity))
 
-    def box(self, left: float, right: float, top: float, bottom: float, colour: Any) -> None:
-        self.area([left, right, right, left], [top, top, bottom, bottom], colour)
+    def box(
+        self, left: float, right: float, top: float, bottom: float, colour: Any, opacity: float = 1
+    ) -> None:
+        self.area([left, right, right, left], [top, top, bottom, bottom], colour, opacity)
 
     def dot(self, x: Any, y: Any, colour: str, size: float = 8) -> None:
         self.line(np.atleast_1d(x), np.atleast_1d(y), colour, 0, marker="o", ms=size, mew=0, ls="")

@@ -15,6 +15,7 @@ from .formats import MISSING, shown
 
 _PAGE_HEIGHT = 640
 _WIDEST_LABEL = 230
+_WIDEST_GROUP = 130
 _RISING = LinearSegmentedColormap.from_list("rising", ["#f4f7fa", "#0b5c8f"])
 _DIVERGING = LinearSegmentedColormap.from_list("diverging", ["#b4500f", "#f7f7f7", "#0b5c8f"])
 
@@ -52,7 +53,7 @@ class _Scale:
 
     def ticks(self, pattern: str) -> list[tuple[float, str]]:
         """Round values' positions and labels, as many as the format can tell apart exactly."""
-        for count in (6, 4, 2, 1):
+        for count in (8, 4, 2, 1):
             values = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
             slack = 1e-9 * (self.high - self.low)
             values = values[(values >= self.low - slack) & (values <= self.high + slack)]
@@ -114,10 +115,15 @@ def _paged(heights: Sequence[float], groups: Sequence[str], most: float) -> list
 def _bars(chart: Bars, page_height: float) -> list[str]:
     labels = [wrapped(str(label), _WIDEST_LABEL) for label in chart.labels]
     groups = chart.groups or ("",) * len(labels)
-    left = max([70, *(text_width(line) for lines in labels for line in lines)]) + 26
+    # Short group names stand beside their rows, and longer ones above them.
+    widest_group = max((text_width(str(group)) for group in groups), default=0)
+    beside = widest_group <= _WIDEST_GROUP
+    left = max([50, *(text_width(line) for lines in labels for line in lines)]) + 26
+    left += 1.05 * widest_group if beside else 0
     figures = [[shown(value, chart.value_format) for value in one.values] for one in chart.series]
     right = WIDTH - max([20, *(text_width(text) for texts in figures for text in texts)]) - 20
     scale = _Scale(*_extent(chart.series, [] if chart.points else [0], 0.03), left, right)
+    ticks = scale.ticks(chart.value_format)
     pitch = 17 if len(chart.series) == 1 else 14
     heights = [max(len(lines) * LINE_HEIGHT, len(chart.series) * pitch) + 7 for lines in labels]
     pages = []
@@ -127,20 +133,22 @@ def _bars(chart: Bars, page_height: float) -> list[str]:
         for row in rows:
             if groups[row] and (row == rows[0] or groups[row] != groups[row - 1]):
                 heading = wrapped(str(groups[row]), WIDTH * 0.9)
-                depth = len(heading) * LINE_HEIGHT + 12
-                canvas.text(0, y + depth / 2 + 2, heading, weight="bold")
+                depth = 12 if beside else len(heading) * LINE_HEIGHT + 16
+                canvas.line([0, WIDTH], [y + 6, y + 6], RULE, 0.8)
+                canvas.text(
+                    0, y + (depth + heights[row] / 2 if beside else depth / 2 + 6), heading, weight="bold"
+                )
                 y += depth
             middle, bottom = y + heights[row] / 2, y + heights[row]
-            for x, label in scale.ticks(chart.value_format):
-                zero = abs(x - scale(0.0)) < 0.01 and bool(label)
-                canvas.line([x, x], [y, bottom], MUTED if zero else RULE, 0.8)
+            for x, _ in ticks:
+                canvas.line([x, x], [y, bottom], MUTED if abs(x - scale(0.0)) < 0.01 else RULE, 0.8)
             canvas.text(left - 12, middle, labels[row], "right")
             for index, one in enumerate(chart.series):
                 level = middle + (index - (len(chart.series) - 1) / 2) * pitch
                 _bar(canvas, scale, one, row, level, pitch - 2, _colour(index), chart.points)
                 canvas.text(WIDTH - 2, level, figures[index][row], "right")
             y = bottom
-        for x, label in scale.ticks(chart.value_format):
+        for x, label in ticks:
             canvas.text(x, y + 12, label, "center", color=MUTED, size=11.5)
         if chart.value_label:
             canvas.text((left + right) / 2, y + 31, chart.value_label, "center", color=MUTED, size=11.5)
@@ -155,7 +163,7 @@ def _bar(
         return
     x = float(scale(one.values[row]))
     if not point:
-        canvas.box(float(scale(0.0)), x, y - size / 2, y + size / 2, colour)
+        canvas.box(float(scale(0.0)), x, y - size / 2, y + size / 2, colour, 1 if x > scale(0.0) else 0.55)
     if one.low is not None and one.high is not None and not np.isnan([one.low[row], one.high[row]]).any():
         low, high = scale(np.clip([one.low[row], one.high[row]], scale.low, scale.high))
         if point:

@@ -1,6 +1,7 @@
 """A part of a report: blocks of text, tables and charts, which a notebook displays."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from html import escape
 from itertools import pairwise
 from typing import Any, Self
@@ -30,6 +31,19 @@ class Section:
         self._blocks: list[str] = []
         self._files: list[tuple[str, str, str]] = []
         self._noted: set[str] = set()
+
+    @cached_property
+    def appendix(self) -> "Section":
+        """Takes blocks for the end of the report, such as the table behind a chart."""
+        return Section()
+
+    def extend(self, other: "Section") -> Self:
+        """Another section's blocks, without its title."""
+        self.key_findings += other.key_findings
+        self.warnings += other.warnings
+        self._blocks += other._blocks
+        self._files += other._files
+        return self
 
     def heading(self, text: str) -> Self:
         return self.html(f"<h3>{escape(text)}</h3>")

@@ -1,4 +1,4 @@
-"""What every report has: the cover, the key findings and the record."""
+"""What every report has: the cover, the key findings, the appendix and the record."""
 
 import datetime
 from base64 import b64encode
@@ -43,6 +43,14 @@ def key_findings(*sections: Section) -> Section:
         for headline, detail in section.key_findings
     )
     return opening.html(items and f'<ol class="cw-key">{items}</ol>')
+
+
+def appendix(*sections: Section) -> Section:
+    """What these sections have put in their appendices."""
+    collected = Section("The figures in full")
+    for section in sections:
+        collected.extend(section.appendix)
+    return collected
 
 
 def record(project: Project) -> Section:

@@ -50,47 +50,57 @@ def importance_finding(importance: pd.DataFrame) -> Finding:
     else:
         few = len(leaders) <= 3 and len(rest)
         headline = (
-            f"the lead is shared by {joined(leaders['attribute'])}." if few else "no one attribute leads."
+            f"the lead in importance is shared by {joined(leaders['attribute'])}."
+            if few
+            else "no one attribute leads."
         )
-        detail = f"The importances of {with_shares(leaders.head(_MOST_NAMED))} are too close to rank."
+        detail = f"The estimates for {with_shares(leaders.head(_MOST_NAMED))} are too close to rank."
         if len(rest):
-            detail += f" Further behind {'is' if len(rest) == 1 else 'are'} {with_shares(rest.head(3))}."
+            detail += f" Further behind {'comes' if len(rest) == 1 else 'come'} {with_shares(rest.head(3))}."
     return opening + headline if opening else headline[0].upper() + headline[1:], detail
 
 
 def favourites_finding(worths: pd.DataFrame, study: Study) -> Finding | None:
     """Which level of each attribute, price aside, is liked best? `worths` is from `mean_part_worths`."""
-    clear, close = [], []
+    clear, close = {}, []
     for name, levels in worths[~worths["attribute"].isin([NONE, study.price])].groupby(
         "attribute", sort=False
     ):
         leaders, rest = _leaders(levels, "part_worth")
         if len(leaders) == 1 and len(rest):
-            clear.append(f"“{leaders['level'].iloc[0]}” for {name}")
+            clear[str(name)] = f"“{leaders['level'].iloc[0]}” for {name}"
         elif 1 < len(leaders) <= 3:
             close.append(
                 f"For {name}, {joined(f'“{level}”' for level in leaders['level'])} are too close to call."
             )
         elif len(leaders):
             close.append(f"For {name}, no level stands out.")
-    total = len(clear) + len(close)
-    if not total:
-        return None
-    features = "feature" if total == 1 else "features"
     if not clear:
-        headline = "No feature has a clear favourite."
-    elif total == 1:
-        return (
-            f"The clear favourite is {clear[0]}.",
-            "On average, it appeals more than any other level tested.",
-        )
-    elif close:
-        headline = f"There is a clear favourite for {len(clear)} of the {total} {features}."
-    else:
-        headline = "Every feature has a clear favourite."
+        return ("No feature has a clear favourite.", " ".join(close[:3])) if close else None
+    names = joined(clear) if len(clear) <= 5 else f"{len(clear)} of the {len(clear) + len(close)} features"
     more = [f"{len(clear) - _MOST_NAMED} more"] if len(clear) > _MOST_NAMED else []
-    preferred = [f"On average, people prefer {joined(clear[:_MOST_NAMED] + more)}."] if clear else []
-    return headline, " ".join(preferred + close[:3])
+    preferred = f"On average, people prefer {joined([*clear.values()][:_MOST_NAMED] + more)}."
+    return f"There is a clear favourite for {names}.", " ".join([preferred, *close[:3]])
+
+
+def worth_finding(willingness: pd.DataFrame, money: str) -> Finding | None:
+    """What would people pay for the best-liked levels? `willingness` is from `willingness_to_pay`."""
+    clear = willingness[(willingness["low"] > 0) & (willingness["versus"] != "")]
+    best = clear.sort_values("wtp", ascending=False, kind="stable").drop_duplicates("attribute").head(3)
+    if best.empty:
+        return None
+    top, *others = best.to_dict("records")
+    also = joined(
+        f"{shown(row['wtp'], money)} for “{row['level']}” over “{row['versus']}” in {row['attribute']}"
+        for row in others
+    )
+    return (
+        f"In {top['attribute']}, “{top['level']}” is worth about {shown(top['wtp'], money)} more than"
+        f" “{top['versus']}”.",
+        "That is the median person's willingness to pay (95% interval"
+        f" {interval(top['low'], top['high'], money)}),"
+        " before any competition." + (also and f" It is {also}."),
+    )
 
 
 def price_finding(diffs: pd.DataFrame, study: Study) -> Finding | None:
@@ -128,8 +138,8 @@ def disagreement_finding(spread: pd.DataFrame, study: Study) -> Finding | None:
         name = groups["sd"].max()[divided].idxmax()
         levels = features[features["attribute"] == name].nlargest(4, "favourite")
         pairs = zip(levels["level"], levels["favourite"], strict=True)
-        shares = joined(f"“{level}” for {shown(share, _PERCENT)}" for level, share in pairs)
-        return f"People disagree about {name}.", f"By the model's estimate, the favourite is {shares}."
+        shares = joined(f"“{level}” for {shown(share, _PERCENT)}" for level, share in pairs if share >= 0.05)
+        return f"People disagree about {name}.", f"By the model's estimate, their favourite is {shares}."
     if len(features) and (groups["low"].max() > 0.5).all():
         return (
             "Most people want the same things.",

@@ -45,8 +45,9 @@ def reliability(project: Project) -> Section:
     chance, rlh = shown(np.exp(-np.log(sizes).mean()), "{:.0%}"), shown(fit.rlh.mean(), "{:.0%}")
     section.finding(
         "The estimation converged." if fit.converged else "The estimation did not converge.",
-        f"The model typically gives a respondent's actual choice a probability of {rlh}, where guessing gives"
-        f" {chance}. That is measured on the choices that it was fitted to, so it would be lower on new ones.",
+        f"The model typically gives a respondent's actual choice a probability of {rlh}, where guessing"
+        f" gives {chance}. That is measured on the choices that it was fitted to, so it would be lower on"
+        " new ones.",
         key=False,
     )
     figures = {
@@ -56,9 +57,9 @@ def reliability(project: Project) -> Section:
         "smallest effective sample": shown(diagnostics["ess"].min(), "{:,.0f}"),
     }
     section.figures(figures).paragraph(
-        "Percent certainty runs from 0% for guessing to 100% for a perfect fit. R-hat and the effective sample"
-        " judge the sampler: its runs should agree, with R-hat at most 1.01, and hold at least 400 draws'"
-        " worth of information on the average and the spread of every part-worth."
+        "Percent certainty runs from 0% for guessing to 100% for a perfect fit. R-hat and the effective"
+        " sample judge the sampler: its runs should agree, with R-hat at most 1.01, and hold at least 400"
+        " draws' worth of information on the average and the spread of every part-worth."
     )
     if diagnostics["ess"].notna().any():
         slowest = diagnostics.sort_values("ess").iloc[0]

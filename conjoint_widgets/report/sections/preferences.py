@@ -11,7 +11,13 @@ from ...core.study import NONE
 from ...core.table import noted, notes_of
 from ..project import Project
 from ..section import Section
-from .findings import disagreement_finding, favourites_finding, importance_finding, price_finding
+from .findings import (
+    disagreement_finding,
+    favourites_finding,
+    importance_finding,
+    price_finding,
+    worth_finding,
+)
 
 
 def importance(project: Project) -> Section:
@@ -28,11 +34,12 @@ def importance(project: Project) -> Section:
     if table["importance"].notna().any():
         section.chart(importance_chart(table))
     ranked = table.sort_values("importance", ascending=False, kind="stable")
-    return section.table(ranked, "Importance in figures", formats="{:.1%}")
+    section.appendix.table(ranked, "Importance", formats="{:.1%}")
+    return section
 
 
 def levels(project: Project) -> Section:
-    """How much each level appeals on average. It also writes each respondent's part-worths beside the report."""
+    """How much each level appeals on average. Each respondent's part-worths go to an attached file."""
     fit = project.hb
     diffs, worths = results.zero_centred_diffs(fit), results.mean_part_worths(fit)
     section = Section("What people prefer")
@@ -40,9 +47,9 @@ def levels(project: Project) -> Section:
         if finding:
             section.finding(*finding)
     section.paragraph(
-        "Each bar shows how much more or less a level appeals than its attribute's average. A negative figure"
-        " means less liked than the other levels, not disliked. Compare levels within an attribute, or compare"
-        " gaps between attributes."
+        "Each bar shows how much more or less a level appeals than its attribute's average. A negative"
+        " figure means less liked than the other levels, not disliked. Compare levels within an attribute,"
+        " or compare gaps between attributes."
     )
     if diffs["diff"].notna().any():
         section.chart(part_worth_chart(diffs))
@@ -62,7 +69,7 @@ def levels(project: Project) -> Section:
         notes.append("None is the appeal of buying nothing, compared with a product of average levels.")
     if fit.utilities.coding.interactions:
         notes.append("These are main effects. Simulated shares also include the interactions.")
-    section.table(
+    section.appendix.table(
         noted(table, [*notes_of(worths), *notes_of(diffs), *notes_of(performance), *notes]),
         "Average part-worths",
         formats={"part_worth": "{:+.2f}", "diff": "{:+.1f}", "performance": "{:+.1%}"},
@@ -84,9 +91,10 @@ def differences(project: Project) -> Section:
         section.finding(*finding)
     section.paragraph(
         "Averages hide disagreement. Each band spans the middle 90% of people, and its dot is the median"
-        " person. Where a band lies on both sides of zero, the level attracts some people and puts others off."
+        " person. Where a band lies on both sides of zero, the level attracts some people and puts others"
+        " off."
     )
-    section.chart(spread_chart(table)).table(
+    section.chart(spread_chart(table)).appendix.table(
         table[["attribute", "level", "sd", "favourite", "low", "high"]],
         "Who likes what best",
         formats={"favourite": "{:.0%}"},
@@ -100,10 +108,12 @@ def differences(project: Project) -> Section:
 def _trait_effects(section: Section, effects: pd.DataFrame) -> None:
     clear = effects[(effects["low"] > 0) | (effects["high"] < 0)]
     section.heading("Differences by trait").paragraph(
-        f"Of {effects['effect'].count():,} effects of a trait on a part-worth, {len(clear):,} have an interval"
-        " that excludes zero. Chance alone would put about one in twenty there."
+        f"Of {effects['effect'].count():,} effects of a trait on a part-worth, {len(clear):,} have an"
+        " interval that excludes zero. Chance alone would put about one in twenty there."
     )
-    section.table(effects, "How traits shift part-worths", formats={"effect": "{:+.2f}"})
+    if len(clear):
+        section.table(clear, "Clear effects of traits on part-worths", formats={"effect": "{:+.2f}"})
+    section.appendix.table(effects, "How traits shift part-worths", formats={"effect": "{:+.2f}"})
 
 
 def worth(project: Project) -> Section:
@@ -118,9 +128,11 @@ def worth(project: Project) -> Section:
         return section
     prices = project.hb.study[project.hb.study.price].values or (0,)
     money = project.money(0 if max(prices) - min(prices) >= 50 else 2)
+    if finding := worth_finding(table, money):
+        section.finding(*finding)
     section.paragraph(
-        "Willingness to pay is the rise in price that would just cancel a level's appeal for the median person."
-        " It ranks features in money. It is not a price to charge."
+        "Willingness to pay is the rise in price that would just cancel a level's appeal for the median"
+        " person. It ranks features in money. It is not a price to charge."
     )
     if (table["wtp"].abs() > max(prices) - min(prices)).any():
         beyond = "An amount larger than the tested range of prices is an extrapolation."
