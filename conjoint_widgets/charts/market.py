@@ -21,7 +21,8 @@ def _labels(index: pd.Index, level: int = -1) -> tuple[str, ...]:
     return tuple(map(str, index.get_level_values(level % index.nlevels)))
 
 
-def _signed(pattern: str) -> str:
+def signed(pattern: str) -> str:
+    """The format, with a plus before positive figures."""
     return pattern.replace("{:", "{:+", 1)
 
 
@@ -98,7 +99,7 @@ def _changes(table: pd.DataFrame, column: str, title: str, money: str | None) ->
         groups=_labels(table.index, 0) if table.index.nlevels > 1 else None,
         series=(_series(table, column, scale=1 if money else 100),),
         value_label="Change" if money else "Change in share, in points",
-        value_format=_signed(money or "{:.1f}"),
+        value_format=signed(money or "{:.1f}"),
         notes=notes_of(table),
     )
 
@@ -134,13 +135,13 @@ def competitive_wtp_chart(
     table: pd.DataFrame, *, title: str = "Willingness to pay", money: str = _AMOUNT
 ) -> Bars:
     """From `Market.willingness_to_pay`."""
-    keys = zip(_labels(table.index, 0), table["reference"], strict=True)
+    keys = zip(_labels(table.index, 0), table["versus"], strict=True)
     levels = zip(_labels(table.index), table["extrapolated"], strict=True)
     return Bars(
         title=title,
         labels=tuple(f"{level} (extrapolated)" if outside else level for level, outside in levels),
         groups=tuple(f"{attribute}, instead of {reference}" for attribute, reference in keys),
-        series=(_series(table, "willingness_to_pay"),),
+        series=(_series(table, "wtp", "Willingness to pay"),),
         value_format=money,
         notes=notes_of(table),
     )

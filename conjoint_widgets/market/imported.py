@@ -92,24 +92,28 @@ def _keyed(
     source: Source, study: Study | None, sheet: str | None, encoding: str | None
 ) -> tuple[Sheet, Keys]:
     """The table, and which of its columns hold part-worths."""
-    if isinstance(source, pd.DataFrame) and source.columns.nlevels == 2:
-        pairs = [(label_of(name), label_of(level)) for name, level in source.columns]
+    if isinstance(source, pd.DataFrame) and isinstance(source.columns, pd.MultiIndex):
+        pairs = [(label_of(key[0]), label_of(key[-1])) for key in source.columns]
         titles = [f"{name}: {level}" if level else name for name, level in pairs]
         table = read_sheet(pd.DataFrame(source).set_axis(titles, axis=1))
         return table, _paired(table, [("", "")] * (len(table.columns) - len(pairs)) + pairs)
     table = read_sheet(source, sheet=sheet, encoding=encoding)
     header = list(table.header)
-    if (
-        len(table) > 1
-        and len(set(filter(None, header))) < len(list(filter(None, header))) - 1
-        and not _bare(table, study)
-    ):
-        return _under_two_rows(table)
+    corner = plain_name(header[0])
     keys = _bare(table, study) or _paired(table, [_split(title, study) for title in header])
     if not keys.keys() - {table.find(NONE)}:
-        table.fail(
-            'no column is named like "Brand: A". Name them so, or pass the study whose levels they name.'
-        )
+        # Each attribute's name repeats in the header, above a row of levels.
+        below = zip(header, table.columns.values(), strict=True)
+        keys = _paired(table, [(name, cells[0] if header.count(name) > 1 else "") for name, cells in below])
+        if len(table) < 2 or corner == "level" or not keys.keys() - {table.find(NONE)}:
+            table.fail(
+                'no column is named like "Brand: A". Name them so, or pass the study whose levels they name.'
+            )
+        table = table.take(np.arange(1, len(table)))
+    if corner in ("attribute", "level") and len(table) > 1 and not any(table.columns[key][0] for key in keys):
+        # pandas gives the name of its index a row of its own.
+        (_, first), *rest = table.columns.items()
+        table = replace(table, columns=dict([(first[0], first), *rest])).take(np.arange(1, len(table)))
     return table, keys
 
 
@@ -129,22 +133,10 @@ def _paired(table: Sheet, pairs: Sequence[tuple[str, str]]) -> Keys:
     }
 
 
-def _under_two_rows(table: Sheet) -> tuple[Sheet, Keys]:
-    """Attributes in the header, with their levels in the row below."""
-    pairs = [(name, column[0]) for name, column in zip(table.header, table.columns.values(), strict=True)]
-    keys = _paired(table, [pair if table.header.count(pair[0]) > 1 else (pair[0], "") for pair in pairs])
-    # pandas writes the name of the index in a row of its own.
-    named = not any(table.columns[column][1] for column in keys)
-    body = table.take(np.arange(1 + named, len(table)))
-    first, *rest = body.columns.items()
-    if named and first[0] not in keys:
-        body = replace(body, columns=dict([(table.columns[first[0]][1], first[1]), *rest]))
-    return body, keys
-
-
 def _bare(table: Sheet, study: Study | None) -> Keys:
     """Columns named by level alone, with each attribute's side by side. Empty if they are not."""
-    free, keys = list(zip(table.columns, table.header, strict=True)), {}
+    free = list(zip(table.columns, table.header, strict=True))
+    keys: Keys = {}
     for attribute in study.attributes if study else ():
         count, found = len(attribute.levels), [attribute.find(title) for _, title in free]
         starts = [at for at in range(len(free)) if set(found[at : at + count]) == set(range(count))]

@@ -13,7 +13,7 @@ from ..core.study import Attribute
 from ..core.table import Table, noted, notes_of
 from .comparison import beside, ratio
 from .money import number, outcomes, price_attribute, worth
-from .product import Product, amount_of, tested_range
+from .product import Product, amount_of, level_label, tested_range
 from .rules import comparable, simulate
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ def demand_curves(
     prices = list(prices) if isinstance(prices, Iterable) and not isinstance(prices, str) else prices
     curves = {name: demand_curve(level, name, prices=prices, points=points) for name in priced}
     notes = [note for curve in curves.values() for note in notes_of(curve)]
-    held = f"The other products are priced at {amount_of(price, around):g}."
+    held = f"The other products are priced at {level_label(price, around)}."
     return noted(pd.concat(curves, names=["product"]), [*notes, held])
 
 
@@ -189,7 +189,7 @@ def elasticity(market: "Market", product: str, *, prices: Iterable[Any] | None =
     amounts, variants = _moved(market, name, price, prices, 5 if price.continuous else 2)
     if len(amounts) < 2 or not np.diff(amounts).all():
         raise ConjointError("An elasticity needs two different prices or more, as in prices=[100, 105].")
-    steps = [*pairwise(range(len(amounts))), (amounts.argmin(), amounts.argmax())]
+    steps = [*pairwise(range(len(amounts))), (int(amounts.argmin()), int(amounts.argmax()))]
     start, end = np.array(steps).T
     along = np.append(np.zeros(len(steps) - 1), 0.5)
 

@@ -1,5 +1,6 @@
 """One product, checked against a study: its columns, its price and what to flag about it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -77,8 +78,17 @@ def level_at(attribute: Attribute, index: int) -> Any:
 
 
 def level_label(attribute: Attribute, level: object) -> str:
+    """A level's label. An amount between levels borrows their unit, so 129 beside "$149" is "$129"."""
     found = attribute.find(level)
-    return label_of(level) if found is None else attribute.levels[found]
+    if found is not None:
+        return attribute.levels[found]
+    amount, model = amount_of(attribute, level), attribute.levels[-1]
+    decimals = re.search(r"\.(\d*)", model)
+    for digits in (f"{amount:.{len(decimals[1]) if decimals else 0}f}", label_of(amount)):
+        label = re.sub(r"\d([\d.,]*\d)?", digits, model, count=1)
+        if label != model and attribute.value_of(label) == amount:
+            return label
+    return label_of(amount)
 
 
 def amount_of(attribute: Attribute, level: object) -> float:

@@ -64,7 +64,7 @@ def rows_of(market: "Market", variant: Variant) -> np.ndarray:
     """(alternative, parameter) for what is on offer."""
     offered = {**market.checked, **variant}
     rows = [one.row for name, one in offered.items() if one and market.availability.get(name, 1) > 0]
-    return np.array(rows + [market.utilities.coding.none_row] * bool(market.none))
+    return np.array([*rows, market.utilities.coding.none_row] if market.none else rows)
 
 
 def comparable(market: "Market", variant: Variant) -> bool:

@@ -148,7 +148,9 @@ def illustration(fit: Any, answers: Answers, **settings: Any) -> Market | None:
     ]
     brands = [[product[name] for product in products] for name in study.names if name.casefold() == "brand"]
     numbered = [f"Product {number + 1}" for number in range(len(products))]
-    names = next(filter(_are_names, [answers.alternative_labels[best][offered].tolist(), *brands, numbered]))
+    names: list[Any] = next(
+        filter(_are_names, [answers.alternative_labels[best][offered].tolist(), *brands, numbered])
+    )
     return Market(
         utilities, dict(zip(names, products, strict=True)), **{"none": not offered.all(), **settings}
     )

@@ -53,7 +53,8 @@ class Search:
 
     def to_frame(self) -> Table:
         """Levels and figures side by side."""
-        joined = self.products.join(self.ranking, on="rank", lsuffix=" level")
+        figures = self.ranking.loc[self.products.index.get_level_values("rank")].set_axis(self.products.index)
+        joined = pd.concat([self.products, figures], axis=1)
         return noted(joined, notes_of(self.ranking))
 
     def __repr__(self) -> str:

@@ -29,21 +29,21 @@ def willingness_to_pay(
     market: "Market",
     product: str,
     *,
-    reference: Mapping[str, Any] | None = None,
+    base: Mapping[str, Any] | None = None,
     random_markets: int = 0,
     progress: bool | None = None,
 ) -> Table:
     """How much more can the product charge with a level, and keep the share that it has without?
 
-    By (attribute, level): reference, willingness_to_pay, low, high, extrapolated.
-    reference: by attribute, the level to measure from. By default it is the one that sells least.
+    By (attribute, level): versus, wtp, low, high, extrapolated.
+    base: by attribute, the level to measure from. By default it is the one that sells least.
     random_markets: give the median over this many markets, in which all products' levels are drawn at random.
     """
     name, price = market.name(product), price_attribute(market)
     check_count("random_markets", random_markets, least=0, most=10_000)
     if len(market.alternatives) < 2 or np.isnan(market.checked[name].price):
         raise ConjointError(f'"{name}" needs a price, and a rival or None to lose share to. Add one.')
-    given = {market.study[key].name: level for key, level in (reference or {}).items()}
+    given = {market.study[key].name: level for key, level in (base or {}).items()}
     contrasts: list[Contrast] = []
     for attribute in market.study.attributes:
         if attribute is not price and market.products[name][attribute.name] is not None:
@@ -53,31 +53,31 @@ def willingness_to_pay(
     return run(_job(market, name, contrasts, random_markets), progress=progress)
 
 
-def _contrasts(market: "Market", name: str, attribute: str, reference: Any) -> list[Contrast]:
+def _contrasts(market: "Market", name: str, attribute: str, base: Any) -> list[Contrast]:
     variants = {
         level: {name: market.varied(name, {attribute: level})}
         for level in tested_levels(market.study[attribute])
     }
     levels = [level for level, variant in variants.items() if comparable(market, variant)]
-    if reference is not None:
-        reference = market.varied(name, {attribute: reference}).levels[attribute]
+    if base is not None:
+        base = market.varied(name, {attribute: base}).levels[attribute]
     elif levels:
         shares = simulate(market, [variants[level] for level in levels], [name], intervals=False)
-        reference = levels[shares.value.argmin()]
-    return [(attribute, level, reference) for level in levels if level != reference]
+        base = levels[shares.value.argmin()]
+    return [(attribute, level, base) for level in levels if level != base]
 
 
 def _job(market: "Market", name: str, contrasts: list[Contrast], random_markets: int) -> Job[Table]:
     rng = np.random.default_rng(market.seed)
     rises: list[Estimate] = []
-    outside = []
+    outside: list[np.ndarray] = []
     low, high = tested_range(price_attribute(market))
 
     def table() -> Table:
         rise = rises[0].map(lambda *each: np.median(each, axis=0), *rises[1:])
-        figures = rise.columns("willingness_to_pay", market.confidence)
+        figures = rise.columns("wtp", market.confidence)
         columns: dict[str, Any] = {
-            "reference": [level_label(market.study[key], base) for key, _, base in contrasts],
+            "versus": [level_label(market.study[key], base) for key, _, base in contrasts],
             **{key: np.where(np.abs(x) > 1e100, np.copysign(np.inf, x), x) for key, x in figures.items()},
             "extrapolated": np.mean(outside, axis=0) >= 0.5,
         }
@@ -115,10 +115,10 @@ def _prices(market: "Market", name: str, *, coarse: bool) -> np.ndarray:
 
 
 def _rise(market: "Market", name: str, contrast: Contrast, prices: np.ndarray) -> Estimate:
-    (attribute, level, reference), price = contrast, price_attribute(market).name
+    (attribute, level, base), price = contrast, price_attribute(market).name
     start = market.checked[name].price
     variants = [{name: market.varied(name, {attribute: level, price: at})} for at in prices]
-    shares = simulate(market, [{name: market.varied(name, {attribute: reference})}, *variants], [name])
+    shares = simulate(market, [{name: market.varied(name, {attribute: base})}, *variants], [name])
     at = int(np.searchsorted(prices, start))
 
     def solve(values: np.ndarray) -> np.ndarray:

@@ -1,15 +1,16 @@
 """The market: shares and scenarios, for the analysis report and the pricing report."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from ...charts.formats import interval, shown
-from ...charts.market import curve_chart, difference_chart, share_chart
-from ...core.errors import ConjointError, ConjointWarning
+from ...charts.market import curve_chart, difference_chart, share_chart, signed
+from ...core.errors import ConjointError, ConjointWarning, listing
 from ...core.study import NONE
 from ...market.product import level_label, tested_range
 from ...market.rules import RULES
@@ -91,29 +92,33 @@ def unless_confounded(section: Section, market: Market, what: str) -> Iterator[N
         section.paragraph(f"{what} cannot be estimated from these answers.").notes(market.notes)
 
 
-def with_interval(row: pd.Series, name: str, pattern: str, scale: float = 1) -> str:
-    """A figure in a sentence: "24% (95% interval 21% to 27%)"."""
+def rounded(value: float) -> float:
+    """Sentences give large amounts to three digits: the rest is noise."""
+    return float(f"{value:.3g}") if abs(value) >= 10_000 else value
+
+
+def with_interval(row: Any, name: str, pattern: str, *, points: bool = False) -> str:
+    """A row's figure in a sentence: "24% (95% interval 21% to 27%)". `points` words a change in share."""
     ends = [f"{name}_{end}" if f"{name}_{end}" in row else end for end in ("low", "high")]
-    value, low, high = (row[column] * scale for column in (name, *ends))
-    return shown(value, pattern) + ("" if pd.isna(low) else f" (95% interval {interval(low, high, pattern)})")
+    value, low, high = (row[column] * 100 if points else rounded(row[column]) for column in (name, *ends))
+    span = "" if pd.isna(low) else f" (95% interval {interval(low, high, pattern)})"
+    return f"{shown(value, pattern)}{' points' if points else ''}{span}"
 
 
-def chance(probability: float) -> str:
+def chance(probability: Any) -> str:
     """A few hundred draws cannot tell certainty from near certainty."""
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
-def _products(market: Market) -> pd.DataFrame:
-    """Levels as text, with the products across if they fit."""
-    levels = {
-        name: {
-            one.name: None if levels[one.name] is None else level_label(one, levels[one.name])
-            for one in market.study.attributes
-        }
-        for name, levels in market.products.items()
-    }
-    table = pd.DataFrame(levels, dtype=object)
-    return table.rename_axis("attribute") if len(levels) <= _MOST_COLUMNS else table.T.rename_axis("product")
+def labels(market: Market, levels: Mapping[Any, Any]) -> dict[str, str | None]:
+    """A product's levels as text."""
+    return {key: None if one is None else level_label(market.study[key], one) for key, one in levels.items()}
+
+
+def levels_table(products: Mapping[str, Mapping[str, str | None]], kind: str) -> pd.DataFrame:
+    """Products across if they fit, and otherwise down."""
+    table = pd.DataFrame(products, dtype=object)
+    return table.rename_axis("attribute") if len(products) <= _MOST_COLUMNS else table.T.rename_axis(kind)
 
 
 def shares(project: Project, *, demand: bool = True) -> Section:
@@ -127,12 +132,13 @@ def shares(project: Project, *, demand: bool = True) -> Section:
     section.finding(*_standing(case, table), key=not case.illustrative or not demand)
     if case.illustrative:
         section.paragraph(
-            "This is an illustration, not a real market: the products are those of one task that respondents were"
-            " shown. To simulate your own, list them under [market] in a study file."
+            "This is an illustration, not a real market: the products are those of one task that"
+            " respondents were shown. To simulate your own, list them under [market] in a study file."
         )
     for flag in market.flags:
         section.warning(flag)
-    section.table(_products(market), "The products")
+    products = {name: labels(market, levels) for name, levels in market.products.items()}
+    section.table(levels_table(products, "product"), "The products")
     section.chart(share_chart(table, title=case.headline("Share of preference")))
     section.table(table, "Shares", formats={"share": "{:.1%}"})
     section.notes([_reading(market)])
@@ -181,87 +187,79 @@ def _standing(case: Case, table: pd.DataFrame) -> tuple[str, str]:
     rivals = table.loc[[other for other in case.market.products if other != name], "share"]
     details = [f"Its 95% interval is {interval(own['low'], own['high'], '{:.0%}')}."]
     if len(rivals):
-        place = "The largest share goes to" if rivals.max() > own["share"] else "Next comes"
-        details.append(f"{place} {rivals.idxmax()}, with {rivals.max():.0%}.")
+        best, top = str(rivals.idxmax()), f"{rivals.max():.0%}"
+        if top == f"{own['share']:.0%}":
+            details.append(f"{best} is level with it.")
+        else:
+            details.append(f"{best} {'leads' if rivals.max() > own['share'] else 'comes next'}, with {top}.")
     if case.market.none:
         details.append(f"{table.loc[NONE, 'share']:.0%} would choose none of the products.")
     return case.headline(f"{name} wins {own['share']:.0%} of preference."), " ".join(details)
 
 
 def _reading(market: Market) -> str:
-    known = "; they are calibrated to known shares" if market.adjustments else ""
+    rule = "logit" if market.rule == "logit" else RULES[market.rule]
     return (
-        f"Shares follow the {RULES[market.rule].replace('share of preference', 'logit')} rule{known}. They measure"
-        " preference among people who know all the products, and are not a sales forecast."
+        f"Shares follow the {rule} rule. They measure preference among people who know all the products,"
+        " and are not a sales forecast."
     )
 
 
 def _scenarios(section: Section, case: Case) -> None:
-    scenarios, measure = case.scenarios, case.measure
-    ours = " and ".join(name for name in scenarios.ours if name in case.market.products)
-    tables = {one: scenarios.compare(measure=one) for one in dict.fromkeys(["share", measure])}
-    section.heading("Scenarios")
-    best = str(tables[measure]["difference"].idxmax())
-    row, points = (
-        tables[measure].loc[best],
-        with_interval(tables["share"].loc[best], "difference", "{:+.1f}", 100),
-    )
-    detail = f"Our share changes by {points.replace(' (', ' points (', 1)}"
-    if measure != "share":
-        signed = case.amount.replace("{:", "{:+")
-        detail += f", and {measure} {case.basis} by {with_interval(row, 'difference', signed)}"
-    verdict = (
-        f'"{best}" is the best scenario for {measure}.'
-        if len(scenarios.scenarios) > 1
-        else f'"{best}" raises {measure}.'
-    )
-    if not row["low"] > 0:
-        verdict = f'No scenario clearly raises {measure}; "{best}" comes closest.'
-    section.finding(
-        verdict, f"{detail}. The chance that {measure} rises is {chance(row['probability_higher'])}."
-    )
-    section.bullets(f"{name}: {_changes(case.market, one)}." for name, one in scenarios.scenarios.items())
-    for flag in (
-        f"{name}: {flag}"
-        for name, one in scenarios.scenarios.items()
-        for flag in one.flags
-        if flag not in case.market.flags
-    ):
-        section.warning(flag)
+    scenarios, base = case.scenarios, case.market
+    tables = {
+        measure: scenarios.compare(measure=measure) for measure in dict.fromkeys(["share", case.measure])
+    }
+    section.heading("Scenarios").finding(*_verdict(case, tables))
+    section.bullets(f"{name}: {changes(base, one)}." for name, one in scenarios.scenarios.items())
+    for name, scenario in scenarios.scenarios.items():
+        for flag in scenario.flags:
+            section.warning(flag if flag in base.flags else f'In the scenario "{name}", {flag}')
     section.chart(difference_chart(tables["share"], title="Change in our share, by scenario"))
-    for one, table in tables.items():
-        pattern = "{:.1%}" if one == "share" else case.amount
-        formats = {"before": pattern, "after": pattern, "difference": pattern.replace("{:", "{:+")}
+    for measure, table in tables.items():
+        table["probability_higher"] = table["probability_higher"].map(chance)
+        level, change, heading = case.amount, signed(case.amount), "Change"
+        if measure == "share":
+            table[["difference", "low", "high"]] *= 100
+            level, change, heading = "{:.1%}", "{:+.1f}", "Change, in points"
         section.table(
-            table.assign(probability_higher=table["probability_higher"].map(chance)),
-            "Our share" if one == "share" else f"Our {one} {case.basis}",
-            formats=formats,
-            headings={
-                "before": "As now",
-                "after": "In the scenario",
-                "probability_higher": "Chance of a gain",
-            },
+            table,
+            "Our share" if measure == "share" else f"Our {measure} {case.basis}",
+            formats={"before": level, "after": level, "difference": change},
+            headings={"before": "Now", "difference": heading, "probability_higher": "Chance of a gain"},
         )
-    everyone = {name: _shares(one)["share"] for name, one in scenarios.scenarios.items()}
-    grid = pd.concat({"": _shares(case.market)["share"], **everyone}, axis=1).rename(columns={"": "As now"})
-    grid = grid.loc[sorted(grid.index, key=lambda name: name == NONE)].rename_axis("product")
-    section.table(grid, "Every product's share, by scenario", formats="{:.1%}")
-    added = [name for name in scenarios.ours if name not in case.market.products]
-    section.notes(
-        [f'"Our" figures count {ours}' + (f", and {' and '.join(added)} where offered." if added else ".")]
-    )
+    markets = [base, *scenarios.scenarios.values()]
+    grid = pd.concat([_shares(one)["share"] for one in markets], axis=1)
+    grid = grid.set_axis(["Now", *scenarios.scenarios], axis=1).rename_axis("product")
+    last = sorted(grid.index, key=lambda name: name == NONE)
+    section.table(grid.loc[last], "Every product's share, by scenario", formats="{:.1%}")
+    section.notes([f"Our figures count {listing(scenarios.ours)}, wherever on offer."])
 
 
-def _changes(base: Market, scenario: Market) -> str:
-    changes = [f"{name} is withdrawn" for name in base.products if name not in scenario.products]
+def _verdict(case: Case, tables: Mapping[str, pd.DataFrame]) -> tuple[str, str]:
+    measure = case.measure
+    best = str(tables[measure]["difference"].idxmax())
+    row, only = tables[measure].loc[best], len(tables[measure]) == 1
+    if row["low"].item() > 0:
+        verdict = f'"{best}" raises {measure}.' if only else f'"{best}" is the best scenario for {measure}.'
+    elif only:
+        verdict = f'"{best}" {"lowers" if row["high"].item() < 0 else "does not clearly change"} {measure}.'
+    else:
+        verdict = f'No scenario clearly raises {measure}; "{best}" comes closest.'
+    points = with_interval(tables["share"].loc[best], "difference", "{:+.1f}", points=True)
+    detail = f"Our share changes by {points}"
+    if measure != "share":
+        detail += f", and {measure} {case.basis} by {with_interval(row, 'difference', signed(case.amount))}"
+    return verdict, f"{detail}. The chance that {measure} rises is {chance(row['probability_higher'])}."
+
+
+def changes(base: Market, scenario: Market) -> str:
+    """What a scenario does to the products, in words."""
+    said = [f"{name} is withdrawn" for name in base.products if name not in scenario.products]
     for name, levels in scenario.products.items():
-        new = [
-            f"{key} {'does not apply' if level is None else level_label(base.study[key], level)}"
-            for key, level in levels.items()
-            if name not in base.products or level != base.products[name][key]
-        ]
-        if new:
-            changes.append(
-                f"{name} {'moves to' if name in base.products else 'enters with'} {', '.join(new)}"
-            )
-    return "; ".join(changes) or "nothing changes"
+        words = {key: text or "not applicable" for key, text in labels(base, levels).items()}
+        if name not in base.products:
+            said.append(f"{name} is added ({', '.join(f'{key}: {text}' for key, text in words.items())})")
+        elif moved := [f"{key} to {words[key]}" for key in levels if levels[key] != base.products[name][key]]:
+            said.append(f"{name} changes {', '.join(moved)}")
+    return "; ".join(said) or "nothing changes"

@@ -8,15 +8,26 @@ from ...charts.market import (
     cross_elasticity_chart,
     curve_chart,
     sensitivity_chart,
+    signed,
     source_chart,
 )
 from ...core.study import NONE
 from ...core.table import noted, notes_of
-from ...market.product import level_label
 from ...market.scenarios import MarketSettings
 from ..project import Project
 from ..section import Section
-from .market import Case, add_demand, case_of, chance, unless_confounded, with_interval
+from .market import (
+    Case,
+    add_demand,
+    case_of,
+    chance,
+    changes,
+    labels,
+    levels_table,
+    rounded,
+    unless_confounded,
+    with_interval,
+)
 
 _MOST_CURVES = 8
 
@@ -33,7 +44,7 @@ def price(project: Project) -> Section:
         best = market.best_price(name, also=case.others)
         row, now = best.iloc[0], market.checked[name].price
         whose = f"our {case.measure}" if case.others else case.measure
-        gain = with_interval(row, "gain", case.amount.replace("{:", "{:+"))
+        gain = with_interval(row, "gain", signed(case.amount))
         section.finding(
             case.headline(f"{name} earns most {case.measure} at {shown(row['price'], case.money)}."),
             f"The best price lies from {interval(row['low'], row['high'], case.money)}, with 95% confidence."
@@ -76,12 +87,12 @@ def competition(project: Project) -> Section:
     market, name = case.market, case.product
     sources = market.source_of_volume(name)
     if sources["fraction"].notna().any():
-        most = sources["fraction"].idxmax()
-        whom = "people who would otherwise not buy" if most == NONE and market.none else most
+        most = sources.iloc[sources["fraction"].argmax()]
+        whom = "people who would otherwise not buy" if most.name == NONE and market.none else most.name
         section.finding(
             case.headline(f"{name} draws most on {whom}."),
-            f"That is the source of {with_interval(sources.loc[most], 'fraction', '{:.0%}')} of its share, where"
-            f" losses in proportion to size would give {sources.loc[most, 'share_without']:.0%}.",
+            f"That is the source of {with_interval(most, 'fraction', '{:.0%}')} of its share, where losses in"
+            f" proportion to size would give {most['share_without']:.0%}.",
         )
         section.chart(source_chart(sources, title=f"Where {name}'s share comes from"))
     if market.study.price and not pd.isna(market.checked[name].price):
@@ -102,11 +113,12 @@ def features(project: Project) -> Section:
         return Section()
     market, name = case.market, case.product
     table = market.sensitivity(name)
-    is_price = table.index.get_level_values("attribute") == market.study.price
-    gains = table[~is_price & ~table["prohibited"] & (table["change_low"] > 0)].sort_values("change")
+    attributes = table.index.get_level_values("attribute")
+    is_feature = (attributes != market.study.price) & ~attributes.isin(_brand(case))
+    gains = table[is_feature & ~table["prohibited"] & (table["change_low"] > 0)].sort_values("change")
     if len(gains):
         attribute, level = gains.index[-1]
-        points = with_interval(gains.iloc[-1], "change", "{:.1f}", 100).replace(" (", " points (", 1)
+        points = with_interval(gains.iloc[-1], "change", "{:.1f}", points=True)
         headline = f"{name} would gain most share by changing {attribute} to {level}."
         section.finding(case.headline(headline), f"With nothing else changed, that adds {points}.")
     else:
@@ -118,8 +130,8 @@ def features(project: Project) -> Section:
         with unless_confounded(section, market, "Willingness to pay"):
             worth = market.willingness_to_pay(name, progress=False)
             section.paragraph(
-                f"This is how much more {name} could charge with a level, and still keep the share that it has with"
-                " the least popular one. It allows for rivals, so it is what the market would bear."
+                f"This is how much more {name} could charge with a level, and still keep the share that it"
+                " has with the least popular one. It allows for the rivals that buyers could turn to."
             )
             section.chart(
                 competitive_wtp_chart(worth, title="Willingness to pay against rivals", money=case.money)
@@ -128,14 +140,13 @@ def features(project: Project) -> Section:
 
 
 def best_product(project: Project) -> Section:
-    """The search that [market.search] describes. By default our product is redesigned, under its own brand."""
+    """The search that [market.search] describes. By default it redesigns our product, but not its brand."""
     section, case = Section("The best product"), case_of(project)
     if case is None:
         return Section()
     market, settings = case.market, project.file.settings("market", MarketSettings).search
-    brand = [name for name in market.study.names if name.casefold() == "brand"]
     products = settings.products or (() if settings.new else case.product)
-    keep = settings.keep if "keep" in settings.model_fields_set or not products else brand
+    keep = settings.keep if "keep" in settings.model_fields_set or not products else _brand(case)
     measure = settings.measure or case.measure
     with project.file.blamed():
         found = market.search(
@@ -150,26 +161,23 @@ def best_product(project: Project) -> Section:
         )
     first, names = found.ranking.iloc[0], list(found.best)
     pattern = "{:.1%}" if measure == "share" else case.amount
-    described = "; ".join(
-        f"{name} with " + ", ".join(f"{key} {level}" for key, level in _labels(case, levels).items())
-        for name, levels in found.best.items()
-    )
-    section.finding(
-        case.headline(
-            f"The best {'line' if len(names) > 1 else 'design'} found brings our {measure} to"
-            f" {shown(first[measure], pattern)}{'' if measure == 'share' else f' {case.basis}'}."
-        ),
-        f"It is {described}. The change from today is {with_interval(first, 'gain', pattern.replace('{:', '{:+'))}."
-        + ("" if measure == "profit" else " Costs are not counted."),
-    )
+    kind, basis = "line" if len(names) > 1 else "design", "" if measure == "share" else f" {case.basis}"
+    described = changes(market, found.market)
+    if described == changes(market, market):
+        section.finding(case.headline(f"No {kind} was found that beats the present one for {measure}."))
+    else:
+        result = shown(rounded(first[measure]), pattern)
+        gain = with_interval(first, "gain", "{:+.1f}" if not basis else signed(pattern), points=not basis)
+        section.finding(
+            case.headline(f"The best {kind} found brings our {measure} to {result}{basis}."),
+            f"{described}. The change from today is {gain}."
+            + ("" if measure == "profit" else " Costs are not counted."),
+        )
     options = {
-        f"Rank {rank}" + (f": {name}" if len(names) > 1 else ""): _labels(case, dict(levels))
+        f"Rank {rank}" + (f": {name}" if len(names) > 1 else ""): labels(market, levels)
         for (rank, name), levels in zip(found.products.index, found.products.to_dict("records"), strict=True)
     }
-    if len(names) > 1:
-        section.table(pd.DataFrame(options).T.rename_axis("option"), "The leading lines")
-    else:
-        section.table(pd.DataFrame(options).rename_axis("attribute"), "The leading designs")
+    section.table(levels_table(options, "option"), f"The leading {kind}s")
     ranking = found.ranking[[measure, "low", "high", "behind"]].assign(
         chance=found.ranking["probability_best"].map(chance)
     )
@@ -182,9 +190,9 @@ def best_product(project: Project) -> Section:
     )
 
 
-def _labels(case: Case, levels: dict) -> dict[str, str]:
-    study = case.market.study
-    return {key: level_label(study[key], level) for key, level in levels.items() if level is not None}
+def _brand(case: Case) -> list[str]:
+    """A firm can change anything about its product but this."""
+    return [name for name in case.market.study.names if name.casefold() == "brand"]
 
 
 def method(project: Project) -> Section:
@@ -192,10 +200,11 @@ def method(project: Project) -> Section:
     section, case = Section("Method"), case_of(project)
     answers = project.answers
     section.paragraph(
-        f"{answers.n_respondents:,} respondents answered {answers.n_tasks:,} choice tasks. Each one's preferences were"
-        " estimated by hierarchical Bayes, and the simulator lets each of them choose among the products. Intervals"
-        " allow both for the uncertainty in those preferences and for the sampling of respondents. A difference uses"
-        " the same draws on both sides, so it is often clear even where the two intervals overlap."
+        f"{answers.n_respondents:,} respondents answered {answers.n_tasks:,} choice tasks. Each one's"
+        " preferences were estimated by hierarchical Bayes, and the simulator lets each of them choose among"
+        " the products. Intervals allow both for the uncertainty in those preferences and for the sampling of"
+        " respondents. A difference uses the same draws on both sides, so it is often clear even where the"
+        " two intervals overlap."
     )
     for caveat in project.hb.utilities.caveats:
         section.warning(caveat)
