@@ -52,7 +52,7 @@ def pair_counts(array: np.ndarray, counts: Sequence[int], first: int, second: in
 
 
 def even_column(runs: int, count: int, pinned: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A column that starts with `pinned` and is otherwise in order, with its levels as even as they can be."""
+    """A column that starts with `pinned` and is otherwise sorted, with its levels as even as can be."""
     # Each level's turns, less those that the pinned rows have taken. Chance picks who gets a spare row.
     turns = np.bincount(pinned, minlength=count)[:, None] + np.arange(runs) + rng.random((count, 1))
     rest = np.argsort(turns, axis=None)[: runs - len(pinned)] // runs

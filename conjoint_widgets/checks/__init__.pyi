@@ -1,0 +1,11 @@
+from .power import power_job as power_job
+from .power import simulate_power as simulate_power
+from .sample_sizes import margin_of_error as margin_of_error
+from .sample_sizes import sample_size as sample_size
+from .counting import counts as counts
+from .counting import none_rate as none_rate
+from .counting import position_bias as position_bias
+from .quality import Quality as Quality
+from .quality import check_quality as check_quality
+from .quality import exclude as exclude
+from .quality import quality_job as quality_job

@@ -66,7 +66,7 @@ class Annealing:
         rng, search = np.random.default_rng([self.seed, 5, version]), self._search
         # Utility balance can put one price in each set, which leaves price unknown. Then it has to give way.
         comparisons = self.frame.tasks * (self.frame.alternatives - 1)
-        alone = comparisons >= self.model.coding.n_parameters or self.versions == 1
+        alone = comparisons >= self.model.forced.coding.n_parameters or self.versions == 1
         array, made = first, []
         for number, weight in enumerate(_BALANCE_WEIGHTS):
             if (version and not number) or number > 4:
@@ -80,8 +80,10 @@ class Annealing:
 
     def _informative(self, tasks: np.ndarray, alone: bool) -> bool:
         """Whether the version estimates the model, or, if it is too short for that, varies each attribute."""
-        if alone:
-            return bool(np.isfinite(d_error(self.model.information(tasks))))
+        if self.frame.alternatives == 1:
+            return True
+        if alone:  # None would estimate, but barely, an attribute that is the same throughout each task
+            return bool(np.isfinite(d_error(self.model.forced.information(tasks))))
         return bool(np.ptp(tasks, axis=1).any(axis=0).all())
 
     def _grouped(self, array: np.ndarray, weight: float, rng: np.random.Generator) -> _Version:
@@ -145,7 +147,7 @@ class Annealing:
             version.balance_weight < 1 and any(map(np.any, self.model.worths)) for version in made
         ):
             notes.append(
-                f"Utility balance was eased in {eased:,} of {len(made):,} versions, to keep effects estimable."
+                f"Utility balance was eased in {eased:,} of {len(made):,} versions, for estimability."
             )
         if altered := sum(version.altered for version in made):
             notes.append(

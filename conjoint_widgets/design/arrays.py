@@ -111,7 +111,7 @@ class ArraySearch:
             assert fallback is not None
             found = [fallback]
         finalists = sorted(found, key=self._rank)[:_FINALISTS]
-        patience = round(effort * min(5 * len(self.counts), 1e7 / self.runs**3 / len(self.counts)))
+        patience = round(effort * min(4 + 0.7 * len(self.counts) ** 2, 2e7 / self.runs**3 / len(self.counts)))
         starts = zip(finalists, rng.spawn(len(finalists)), strict=True)
         return min(in_parallel(lambda start: self._improved(*start, patience), starts), key=self._rank)
 
@@ -143,16 +143,18 @@ class ArraySearch:
         return array
 
     def _improved(self, array: np.ndarray, rng: np.random.Generator, patience: int) -> np.ndarray:
-        """Take out up to half of the columns and add them again, until `patience` turns have not helped."""
+        """Take out about half of the columns and add them again, until `patience` turns have not helped."""
         width, rank, left = len(self.counts), self._rank(array), patience
         ideal = (j2_bounds(self.runs, self.counts, self.counts)[-1], -min(self.runs, prod(self.counts)))
         for _ in range(4 * patience):
             if rank <= ideal or not left:
                 break
-            chosen = rng.permutation(width)[: rng.integers(2, max(3, width // 2) + 1)].tolist()
+            chosen = rng.permutation(width)[
+                : rng.integers(max(2, width // 3), max(3, width * 2 // 3) + 1)
+            ].tolist()
             # With only one ruled column out, its old self is still a valid start for it.
             spare = [a for a in chosen if a in self._ruled][1:]
-            trial = self.rebuilt(array, [a for a in chosen if a not in spare], _TRIES // 2, rng)
+            trial = self.rebuilt(array, [a for a in chosen if a not in spare], _TRIES // 3, rng)
             trial_rank = self._rank(trial)
             left = patience if trial_rank < rank else left - 1
             if trial_rank <= rank:

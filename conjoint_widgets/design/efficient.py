@@ -18,6 +18,7 @@ _BLOCK = 10  # versions that are searched together; blocks are independent, so t
 _POOLED = 3.0  # the weight of a block's pooled determinant against those of its versions
 _HOTTEST, _COLDEST = 0.4, 0.04  # as shares of what a typical move costs
 _REPEAT_GAIN = 0.005  # by how much asking a task twice must lower the D-error
+_EVENNESS = 0.15  # with several versions, a little D-error is given up for levels that are shown more evenly
 _STEPS = 5_000_000  # the default effort for one block, in moves scored
 _STEPS_PER_VERSION = 50_000  # and for each version of many
 
@@ -87,7 +88,8 @@ class Search:
         weights = [1.0] if len(versions) == 1 else np.array([1, _POOLED * len(versions)]) / (1 + _POOLED)
         # A slope is best estimated from its extremes alone, so its levels are held in balance.
         sloped = np.array([effect.form != "levels" for effect in self.model.coding.effects])
-        balance = np.where(sloped, 1.5, 1e-4) / (frame.tasks * frame.alternatives)
+        gentle = 1e-4 if self.versions == 1 else _EVENNESS / len(versions)
+        balance = np.where(sloped, 1.5, gentle) / (frame.tasks * frame.alternatives)
         overlapping = np.full((len(versions), len(counts)), -1)
         if self.overlap is not None:
             so_far = np.round(np.append(versions, versions[-1] + 1) * frame.tasks * self.overlap)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..algorithms.design_rules import even_positions, random_state
-from ..core.design import Design
+from ..core.design import Design, spaced_holdouts
 from ..core.errors import ConjointError, check_count, check_option
 from ..core.limits import check_limit
 from ..core.progress import Job, Progress, run
@@ -169,8 +169,6 @@ def _finished(model: Model, frame: Frame, step: Step, seed: int, may_repeat: boo
     seen = np.zeros((2, *levels.shape[2:], max(study.level_counts) + 1), dtype=np.int64)
     even_positions(levels, seen, 6 + 2000 // (versions * frame.tasks), random_state(rng))
 
-    fixed = len(frame.holdouts)
-    places = -(-np.arange(1, fixed + 1) * frame.tasks // (fixed + 1))
     notes = step.notes()
     if may_repeat and (twins := _asked_twice(levels[0])):
         # As far apart as they can be, and with their products in another order.
@@ -182,12 +180,9 @@ def _finished(model: Model, frame: Frame, step: Step, seed: int, may_repeat: boo
         )
     if step.done < step.total:
         notes.append("The search was stopped early, so this is the best design that it had found by then.")
-    design = Design(
-        study,
-        np.insert(levels, places, frame.holdouts, axis=1),
-        tuple((places + np.arange(fixed)).tolist()),
-        tuple(notes),
-    )
+    places = spaced_holdouts(frame.tasks, len(frame.holdouts))
+    before = [place - earlier for earlier, place in enumerate(places)]
+    design = Design(study, np.insert(levels, before, frame.holdouts, axis=1), places, tuple(notes))
     broken = prohibited_products(design) + repeats(design, allowed=may_repeat)
     if frame.rules.ranks.any() and dominated(study, levels).any():
         broken.append("A task shows a dominated alternative.")

@@ -1,7 +1,7 @@
 """The logit model that a design is made for, and the information that a design gives about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isfinite
 from numbers import Real
@@ -83,6 +83,11 @@ class Model:
         if self.coding.study.none:
             beta[-1] = self.none_utility
         return beta
+
+    @cached_property
+    def forced(self) -> "Model":
+        """The same model without None."""
+        return replace(self, coding=replace(self.coding, study=self.coding.study.replace(none=False)))
 
     def information(self, levels: np.ndarray) -> np.ndarray:
         """(..., parameter, parameter) from one answer to each of (..., task, alternative, attribute)."""

@@ -6,7 +6,8 @@ from ..core.study_file import Settings
 
 
 class DesignSettings(Settings):
-    """The keywords of `make_design`, and the planned number of `respondents` for the design's report."""
+    """The keywords of `make_design`, and for the design's report the planned `respondents` and the
+    `difference` in part-worths that they should detect. `question` heads each task of the questionnaire."""
 
     tasks: int = 12
     alternatives: int = 3
@@ -22,5 +23,6 @@ class DesignSettings(Settings):
     allow_repeat: bool = True
     effort: float = 1.0
     time_limit: float | None = None
-    seed: int = 0
     respondents: int = 300
+    difference: float = 0.2
+    question: str = ""

@@ -35,7 +35,7 @@ def _numbered(rows: np.ndarray) -> np.ndarray:
 
 
 def repeats(design: Design, allowed: int = 0) -> list[str]:
-    """Sentences on products that a task shows twice, and on tasks that a version asks twice, past `allowed`."""
+    """Sentences on products that a task shows twice, and on repeated tasks if more than `allowed`."""
     products = np.sort(_numbered(design.levels), axis=2)
     twice = (np.diff(products, axis=2) == 0).any(axis=2)
     twice[:, list(design.holdout_tasks)] = False  # a fixed task may do so on purpose, to test attention

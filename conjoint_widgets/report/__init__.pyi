@@ -1,3 +1,5 @@
 from .project import Project as Project
 from .rendering import render as render
 from .section import Section as Section
+from .design_export import write_design as write_design
+from .design_export import write_questionnaire as write_questionnaire

@@ -1,0 +1,73 @@
+"""From a study file to a folder that is ready for the field."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..charts.formats import csv_text
+from ..core.design import Design
+from ..core.errors import ConjointError, check_count
+from ..core.files import replacing, write_text
+from ..core.study_file import read_study
+from ..core.tables import checksum, read_bytes
+from ..design.make import make_design
+from ..design.model import check_amount
+from ..design.settings import DesignSettings
+from .design_export import QUESTION, design_table, level_key, write_design, write_questionnaire
+from .project import Project
+from .rendering import CACHE, render
+
+
+def design_settings(project: Project) -> DesignSettings:
+    return project.file.settings("design", DesignSettings)
+
+
+def planned_model(project: Project) -> dict[str, Any]:
+    """The priors and terms to design for. Without its own terms, [design] takes those of [model]."""
+    settings = design_settings(project)
+    terms = {"linear", "interactions"}
+    given = settings.model_dump(include=terms & settings.model_fields_set)
+    return {"priors": settings.priors, **project.inputs.model.model_dump(include=terms), **given}
+
+
+def project_design(project: Project) -> Design:
+    """The design that the study file's [design] section describes, made once."""
+    study, settings = project.file.study or read_study(project.file.path), design_settings(project)
+    options = settings.model_dump(exclude={"respondents", "difference", "question"}) | planned_model(project)
+    with project.file.blamed():
+        check_count("respondents", settings.respondents)
+        check_amount("difference", settings.difference, least=0.01, most=5)
+        return project.cached(make_design, study, **options, seed=project.seed)
+
+
+def _kept_aside(path: Path, design: Design) -> list[Path]:
+    """A copy of any other design at `path`. It may be in the field, and its answers mean nothing without it."""
+    if not path.is_file() or (old := read_bytes(path)[1]) == csv_text(design_table(design)).encode():
+        return []
+    copy = path.parent / "earlier" / f"design-{checksum(old)[:8]}.csv"
+    with replacing(copy) as scratch:
+        scratch.write_bytes(old)
+    return [copy]
+
+
+def write_design_files(
+    source: str | PathLike[str], folder: str | PathLike[str], *, seed: int | None = None
+) -> list[Path]:
+    """Write a study file's design in every layout, its questionnaire and its report. Returns their paths."""
+    if Path(source).suffix.lower() != ".toml":
+        raise ConjointError(f"A design is made from a study file (.toml), and {source} is not one.")
+    folder = Path(folder)
+    project = Project(source, seed=seed, cache=folder / CACHE)
+    design, question = project_design(project), design_settings(project).question or QUESTION
+    return [
+        *_kept_aside(folder / "design.csv", design),
+        write_design(design, folder / "design.csv"),
+        write_design(design, folder / "design.xlsx"),
+        write_design(design, folder / "design-sawtooth.csv", layout="sawtooth"),
+        write_design(design, folder / "design-qualtrics.csv", layout="qualtrics"),
+        write_text(folder / "levels.csv", csv_text(level_key(design.study))),
+        write_questionnaire(
+            design, folder / "questionnaire.html", title=project.inputs.title, question=question
+        ),
+        render(source, folder / "design.html", template="design", seed=seed).path,
+    ]
