@@ -45,6 +45,9 @@ class Candidates:
         any_product = next(iter(market.products))
         self.market = market.change(dict.fromkeys(self.names[len(old) :], market.products[any_product]))
         open_to = {attribute.name: tested_levels(attribute, 10) for attribute in study.attributes}
+        for key, own in open_to.items():  # so that a product can stay at an amount between levels
+            present = (market.products[name][key] for name in old)
+            own += [level for level in dict.fromkeys(present) if level is not None and level not in own]
         for name, given in levels.items():
             key = study[name].name
             listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]

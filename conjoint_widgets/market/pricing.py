@@ -153,8 +153,7 @@ def best_price(
     name, measure = market.name(product), measure or ("profit" if market.has_costs else "revenue")
     amounts, variants = _moved(market, name, price_attribute(market), prices, 151)
     allowed = np.array([not one[name].prohibited for one in variants])
-    if not allowed.any():
-        raise ConjointError(f'"{name}" is prohibited at every price. Change its other levels.')
+    allowed |= not allowed.any()  # prohibited whatever its price: flagged, like its other figures
     amounts, tried = (
         amounts[allowed],
         [*(one for one, fine in zip(variants, allowed, strict=True) if fine), {}],

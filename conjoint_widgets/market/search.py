@@ -73,7 +73,7 @@ def search(
     new: how many new products to add.
     measure: "share", "revenue" or "profit", summed over the line.
     keep: attributes at which the redesigned products stay as they are.
-    levels: by attribute, the only levels or amounts to try. By default all tested ones are tried.
+    levels: by attribute, the only levels or amounts to try. By default, tested and present ones.
     also: the firm's other products. They do not change, but what they lose counts.
     method: "exhaustive", "local", or "auto", which is exhaustive where that takes a few seconds.
     top: how many lines to list. starts: how many times a local search starts.

@@ -167,7 +167,7 @@ def add_demand(section: Section, case: Case, *, key: bool) -> None:
             f" {shown(high, case.money)}."
         ),
         f"The average price elasticity is {with_interval(average, 'elasticity', '{:.2f}')}"
-        + (f", so demand is {average['demand']}." if clear else ", so price has no clear downward pull."),
+        + (f", so demand is {average['demand']!s}." if clear else ", so price has no clear downward pull."),
         key=key,
     )
     now = [(market.checked[name].price, "Now")]
