@@ -1,6 +1,7 @@
 """Charts of latent class segments and of the search for them."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -75,11 +76,12 @@ def segment_importance_chart(table: pd.DataFrame) -> Bars:
 
 def segment_worths_chart(part_worths: pd.DataFrame) -> HeatMap:
     """A segment fit's `part_worths`, as levels by segment."""
+    levels = cast(list[tuple[str, str]], part_worths.columns.to_list())
     return HeatMap(
         title="Part-worths by segment",
         value_label="Utility, against the attribute's average",
         value_format="{:+.2f}",
-        rows=tuple(name if name == level else f"{name}: {level}" for name, level in part_worths.columns),
+        rows=tuple(name if name == level else f"{name}: {level}" for name, level in levels),
         columns=tuple(map(segment_name, part_worths.index)),
         values=part_worths.to_numpy().T,
         centre=0.0,

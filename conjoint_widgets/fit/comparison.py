@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 from ..core.answers import Answers
 from ..core.errors import ConjointError, check_count
 from ..core.table import Table, noted
-from .inference import error_column, information_criteria
+from .inference import error_column, information_criteria, wald_test
 from .mnl import fit_mnl
 from .mnl_result import LogitFit
 from .problem import fitted_tasks
@@ -62,20 +62,21 @@ def likelihood_ratio_test(one: LogitFit, other: LogitFit) -> Table:
     misses = np.linalg.norm(space @ inside - targets, axis=0)
     if not freedom or (misses > 1e-6 * np.linalg.norm(targets, axis=0) + 1e-8).any():
         raise ConjointError(
-            "Neither model is the other with some parameters removed or fixed, so a likelihood-ratio test does"
-            " not apply. Compare their AIC or BIC with compare_models."
+            "Neither model is the other with some parameters removed or fixed, so a likelihood-ratio test"
+            " does not apply. Compare their AIC or BIC with compare_models."
         )
-    statistic, wald = max(2 * (large.log_likelihood - small.log_likelihood), 0.0), np.nan
-    if not large.separated and np.count_nonzero(large.utilities.respondents.weights) > large.n_parameters:
+    statistic = max(2 * (large.log_likelihood - small.log_likelihood), 0.0)
+    robust = {"wald": np.nan, "p": np.nan}
+    if not large.separated and large.n_respondents > large.n_parameters:
         restrictions = null_space(inside[:, :-1].T).T
-        rows, gaps = restrictions @ np.linalg.pinv(large.basis), restrictions @ inside[:, -1]
-        wald = gaps @ np.linalg.solve(rows @ large.robust @ rows.T, gaps)
+        rows = restrictions @ np.linalg.pinv(large.basis)
+        robust = wald_test(restrictions @ inside[:, -1], rows @ large.robust @ rows.T, large.n_respondents)
     row = {"statistic": statistic, "df": freedom, "p": chdtrc(freedom, statistic)}
     caveat = (
         "The likelihood-ratio test takes one respondent's choices as independent, and finds too many effects"
-        " when people differ. Where p and p_robust disagree, trust p_robust."
+        " when people differ. Where the two disagree, trust the robust Wald test."
     )
-    frame = pd.DataFrame([{**row, "wald": wald, "p_robust": chdtrc(freedom, wald)}])
+    frame = pd.DataFrame([{**row, "wald": robust["wald"], "p_robust": robust["p"]}])
     return noted(frame, (*small.notes, *large.notes, caveat))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtrc, fdtrc, ndtr, ndtri
 
 from ..core.errors import check_option
 from ..core.estimate import check_confidence
@@ -55,6 +55,22 @@ def z_tests(
         "low": estimates - margin,
         "high": estimates + margin,
     }
+
+
+def wald_test(estimates: np.ndarray, covariance: np.ndarray, clusters: int | None) -> dict[str, float]:
+    """Are all of these estimates zero? Any that follow from the others add no degree of freedom.
+
+    A covariance that comes from `clusters` respondents is itself noisy, which Hotelling's F allows for.
+    """
+    spreads = np.sqrt(np.diag(covariance))
+    sizes, vectors = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    kept = sizes > 1e-10
+    statistic = float((((estimates / spreads) @ vectors[:, kept]) ** 2 / sizes[kept]).sum())
+    freedom = int(kept.sum())
+    p = chdtrc(freedom, statistic)
+    if clusters:
+        p = fdtrc(freedom, clusters - freedom, statistic * (clusters - freedom) / (freedom * (clusters - 1)))
+    return {"wald": statistic, "df": freedom, "p": p}
 
 
 def coefficient_table(

@@ -27,6 +27,8 @@ from .segment_result import SegmentFit
 PRIOR_VARIANCE = 25.0
 MOST_SEGMENTS = 30
 _USUAL_MOST = 6
+_STARTS = 10
+_SMALL = 50_000  # rows, up to which a solution that only one start found earns more starts
 _MOST_PARAMETERS = 3000
 _SAME_SOLUTION = 0.05  # log-likelihood
 
@@ -49,7 +51,7 @@ def fit_latent_class(answers: Answers, *, progress: bool | None = None, **option
     """Which groups of respondents choose alike? Each segment has its own part-worths, the largest first.
 
     segments: how many, or several counts to choose among. Left out, it tries 1 to 6.
-    starts: random starts for each count. The default is 10 for two segments and 10 more for each further one.
+    starts: random starts for each count. The default is 10 for each segment after the first.
     penalty: the strength of a weak prior that keeps part-worths finite. 0 gives plain maximum likelihood.
     linear, log, piecewise, interactions: attributes that are slopes, or that interact with each other.
     holdouts: whether to fit the hold-out tasks too.
@@ -93,23 +95,29 @@ def latent_class_job(
             0
         ]
 
-    planned = {count: 1 if count == 1 else starts or 10 * (count - 1) for count in counts}
-    total, done = sum(count * number for count, number in planned.items()), 0
+    planned = {count: 1 if count == 1 else starts or _STARTS * (count - 1) for count in counts}
     best: dict[int, Climb] = {}
     tried: dict[int, list[tuple[float, np.ndarray]]] = {count: [] for count in counts}
-    for count, number in planned.items():
+    for count in counts:
         batch = cores()
-        while (first := len(tried[count])) < number:
-            began, numbers = perf_counter(), range(first, min(first + batch, number))
+        while (first := len(tried[count])) < planned[count]:
+            began, numbers = perf_counter(), range(first, min(first + batch, planned[count]))
             for climb in in_parallel(partial(mixture.start, pooled, count, seed), numbers):
                 tried[count].append((climb.point.objective, climb.trace))
                 if count not in best or climb.point.objective > best[count].point.objective:
                     best[count] = climb
-            if len(tried[count]) == number:
+            batch *= 2 if perf_counter() - began < 0.07 else 1
+            if numbers.stop == planned[count]:
                 with serial_blas():
                     best[count] = mixture.climb(best[count].point, 1e-10)
-            done, batch = done + count * len(numbers), batch * 2 if perf_counter() - began < 0.07 else batch
             table = _criteria(best, tried, weights)
+            if numbers.stop == planned[count] and not starts:
+                if not table["chosen"][count]:
+                    # Past the elbow, larger counts only complete the curve.
+                    planned |= {later: _STARTS for later in counts if later > count}
+                elif count > 1 and table["starts_at_best"][count] == 1 and len(answers.levels) <= _SMALL:
+                    planned[count] = min(planned[count] + 2 * _STARTS, 3 * _STARTS * (count - 1))
+            done, total = sum(n * len(tried[n]) for n in counts), sum(n * planned[n] for n in counts)
             result = partial(_result, problem, mixture, best, tried, table, seed, done == total)
             figures = {"segments": count, "traces": [trace for _, trace in tried[count]], "criteria": table}
             yield Progress(f"{count} segment{'s' * (count > 1)}", done, total, result, figures)

@@ -15,7 +15,7 @@ from ..core.table import Table, noted
 from ..core.utilities import Utilities, known_utilities
 from .base import Fit
 from .contrasts import Contrasts, is_dummy, table_contrasts
-from .inference import coefficient_table, information_criteria, normal_draws
+from .inference import coefficient_table, information_criteria, normal_draws, wald_test
 from .model import Model
 from .scores import HIT_RATE_CAVEAT, observed_shares_log_likelihood, task_scores
 
@@ -60,6 +60,11 @@ class LogitFit(Fit):
     def n_parameters(self) -> int:
         """The parameters that were estimated: neither fixed nor confounded."""
         return self.basis.shape[1]
+
+    @property
+    def n_respondents(self) -> int:
+        """Those with a weight above zero."""
+        return int(np.count_nonzero(self.answers.respondents.weights))
 
     @property
     def separated(self) -> bool:
@@ -111,11 +116,25 @@ class LogitFit(Fit):
         keys = pd.MultiIndex.from_tuples(contrasts.keys, names=["attribute", "level"])
         return noted(pd.DataFrame(rows @ self._covariances[errors] @ rows.T, keys, keys), self.notes)
 
+    def attribute_tests(self, errors: str | None = None) -> Table:
+        """Does each attribute or interaction matter at all? A joint test of its levels: wald, df and p."""
+        table, covariance = self.table(), self.covariance(errors).to_numpy()
+        clusters = None if self._checked(errors) == "classical" else self.n_respondents
+        tested = table[(table["status"] == "") & (np.diag(covariance) > 0)]
+        tests = {
+            name: wald_test(rows["estimate"].to_numpy(), covariance[np.ix_(rows.index, rows.index)], clusters)
+            for name, rows in tested.groupby("attribute", sort=False)
+        }
+        frame = pd.DataFrame(
+            list(tests.values()), pd.Index(list(tests), name="attribute"), ["wald", "df", "p"]
+        )
+        return noted(frame, self.notes)
+
     def statistics(self) -> Table:
         """How well does it fit? A `value` for each measure, from log-likelihoods to the hit rate."""
         value, null, size = self.log_likelihood, self.null_log_likelihood, self.n_parameters
         shares = observed_shares_log_likelihood(self.answers)
-        people, tasks = int(np.count_nonzero(self.answers.respondents.weights)), len(self.answers.chosen)
+        people, tasks = self.n_respondents, len(self.answers.chosen)
         criteria = information_criteria(value, size, people)
         # Separation leaves the fitted tasks' own probabilities well defined.
         limit = replace(self.utilities, confounding=Confounding.absent(self.model.coding.n_parameters))
@@ -206,7 +225,7 @@ class LogitFit(Fit):
 
     def __repr__(self) -> str:
         head = (
-            f"Pooled logit: {self.answers.n_respondents:,} respondents, {self.n_parameters} parameters,"
+            f"Pooled logit: {self.n_respondents:,} respondents, {self.n_parameters} parameters,"
             f" log-likelihood {self.log_likelihood:,.3f}, {self.errors} errors"
         )
         return f"{head}\n{self.table()!r}"

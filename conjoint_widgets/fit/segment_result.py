@@ -136,5 +136,5 @@ class SegmentFit(Fit):
         return np.asarray(self.utilities.membership)
 
     def __repr__(self) -> str:
-        head = f"Latent class: {self.n_segments} segments ({self.rule}), log-likelihood {self.log_likelihood:,.3f}"
+        head = f"Segments: {self.n_segments} ({self.rule}), log-likelihood {self.log_likelihood:,.3f}"
         return f"{head}\n{self.sizes()!r}"

@@ -10,3 +10,4 @@ from .ratios import substitution_rate as substitution_rate
 from .ratios import willingness_to_pay as willingness_to_pay
 from .segments import segment_importance as segment_importance
 from .segments import segment_profiles as segment_profiles
+from .combinations import combination_part_worths as combination_part_worths

@@ -18,9 +18,10 @@ KEEP_THEM = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outliers:
-    """respondents: everyone, from the worst explained: tasks, average_probability, chance, lowest_probability.
+    """Two tables, each with the worst explained first.
 
-    choices: the least likely choices: respondent, task, alternative, probability, chance and what was chosen.
+    respondents: tasks, average_probability, chance, lowest_probability.
+    choices: respondent, task, alternative, probability, chance and what was chosen.
     """
 
     respondents: Table

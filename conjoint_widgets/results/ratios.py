@@ -26,7 +26,7 @@ def willingness_to_pay(
     errors: str | None = None,
     confidence: float = 0.95,
 ) -> Table:
-    """What rise in price would just cancel each level's appeal? Columns: attribute, level, versus, wtp, low, high.
+    """What rise in price would just cancel each level's appeal? attribute, level, versus, wtp, low, high.
 
     A negative amount is the discount needed to accept the level. Where people or segments differ, wtp is the
     median of their own ratios, and wrong_sign counts the respondents who seem to like a higher price.
@@ -163,7 +163,7 @@ def _change(utilities: Utilities, change: str | Sequence[Any]) -> tuple[str, np.
         return (f"one unit of {study[change].name}", *_slope(utilities, study.position(change)))
     if not isinstance(change, Sequence) or len(change) != 3:
         raise ConjointError(f'Write a change as "Memory" or as ("Brand", "A", "B"), not {change!r}.')
-    name, before, after = change
+    name, before, after = change[0], change[1], change[2]
     effect = utilities.coding.effects[study.position(name)]
     row = _in_columns(utilities, study.position(name), (effect.row(after) - effect.row(before))[None])[0]
     return f"{effect.attribute.name} from {label_of(before)} to {label_of(after)}", row, []
@@ -204,4 +204,4 @@ def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     below = np.take_along_axis(weights[:, :, None], order[None], axis=3).cumsum(axis=3)
     ranked = np.take_along_axis(values, order, axis=2)[None]
     ends = [(below < half).sum(axis=3, keepdims=True) for half in (0.5 - 1e-9, 0.5 + 1e-9)]
-    return sum(np.take_along_axis(ranked, end, axis=3)[..., 0] for end in ends) / np.float64(2)
+    return np.mean([np.take_along_axis(ranked, end, axis=3)[..., 0] for end in ends], axis=0)

@@ -261,6 +261,14 @@ def test_the_likelihood_ratio_test(answers):
     assert cw.compare_estimates(models).loc[("Price", "slope"), ("Slope", "estimate")] == slope["estimate"]
 
 
+def test_an_attribute_test_is_the_same_in_any_coding_and_equals_dropping_it(answers):
+    full = cw.fit_mnl(answers)
+    tests = full.attribute_tests()
+    pd.testing.assert_frame_equal(tests[:3], cw.fit_mnl(answers, coding="dummy").attribute_tests()[:3])
+    dropped = cw.likelihood_ratio_test(full, cw.fit_mnl(answers, fixed={"Colour": 0}))
+    assert tests.loc["Colour", ["wald", "df"]].tolist() == pytest.approx([dropped["wald"][0], 2])
+
+
 def test_validation_holds_back_whole_respondents(answers):
     table = cw.validate_mnl(answers, linear=["Price"])
     assert table[["respondents", "tasks"]].to_numpy().tolist() == [[120, 1440], [30, 360]]

@@ -7,14 +7,17 @@ import pandas as pd
 
 from ...charts.estimation import coefficient_chart, interval_chart, outlier_chart, willingness_chart
 from ...charts.formats import interval, shown
+from ...core.study import NONE
 from ...core.table import noted, notes_of
 from ...fit.comparison import compare_models, likelihood_ratio_test, validate_mnl
 from ...fit.mnl import LogitSettings, fit_mnl
 from ...fit.mnl_result import LogitFit
+from ...fit.scores import HIT_RATE_CAVEAT
 from ...results.poor_fit import outliers
 from ...results.ratios import PER_UNIT, willingness_to_pay
 from ..project import Project
 from ..section import Section
+from .findings import joined
 
 _LEAST_TO_SPLIT = 25
 _STATUS = {"base": "base level", "confounded": "not identified", "separated": "no finite estimate"}
@@ -32,18 +35,12 @@ def estimates(project: Project) -> Section:
     table, section = fit.table(), Section("Estimates")
     for note in fit.notes:
         section.warning(note)
-    tested = table[table["status"] == ""]
-    if len(tested):
-        clear = tested["p"].lt(0.05).groupby(tested["attribute"], sort=False).any()
-        top = tested.loc[tested["t"].abs().idxmax()]
-        unclear = (
-            f" No clear effect was found for {', '.join(clear.index[~clear])}." if not clear.all() else ""
-        )
-        section.finding(
-            f"{clear.sum()} of the model's {len(clear)} terms clearly affect choice.",
-            f"The most certain effect is that of {_term(top)}, {shown(abs(top['t']), '{:.0f}')} standard errors"
-            f" {'above' if top['t'] > 0 else 'below'} zero.{unclear}",
-        )
+    p = fit.attribute_tests()["p"].drop(NONE, errors="ignore")
+    clear, unclear = p.index[p < 0.05], p.index[p >= 0.05]
+    if len(p):
+        headline = f"Choices clearly depend on {joined(clear)}." if len(clear) else "No effect is clear."
+        rest = f"No clear effect was found for {joined(unclear)}. " if len(clear) and len(unclear) else ""
+        section.finding(headline, f"{rest}Each attribute's levels are tested together, at the 5% level.")
     against = "its attribute's base level" if fit.dummy else "its attribute's average"
     section.paragraph(
         f"An estimate is the utility of a level against {against}; a slope is the utility of one more unit."
@@ -74,8 +71,8 @@ def errors(project: Project) -> Section:
     ratio = float((kept["se_robust"] / kept["se"]).median())
     section = Section("How sure are the estimates?").finding(
         f"Robust errors are typically {ratio:.2f} times the classical ones.",
-        "Classical errors take every choice as independent. Robust errors allow for one person's choices being"
-        " alike, so this report uses them."
+        "Classical errors take every choice as independent. Robust errors allow for one person's choices"
+        " being alike, so this report uses them."
         + (
             f" The bootstrap checks them by resampling respondents {len(fit.resamples):,} times."
             * len(kinds[2:])
@@ -100,7 +97,7 @@ def willingness(project: Project) -> Section:
     money = project.money(0 if known["wtp"].abs().min() >= 10 else 2)
     levels = known[(known["level"] != PER_UNIT) & known["low"].notna()]
     if len(levels):
-        top = levels.loc[levels["wtp"].idxmax()]
+        top = levels.nlargest(1, "wtp").iloc[0]
         section.finding(
             f"Changing {top['attribute']} from {top['versus']} to {top['level']} is worth the most:"
             f" {shown(top['wtp'], money)}.",
@@ -120,28 +117,27 @@ def willingness(project: Project) -> Section:
 def goodness(project: Project) -> Section:
     """Log-likelihoods, criteria, and validation on respondents who were held back."""
     fit = logit(project)
-    statistics = fit.statistics()
-    value, chance = statistics["value"], float((1 / fit.answers.task_sizes).mean())
+    value, chance = fit.statistics()["value"], float((1 / fit.answers.task_sizes).mean())
     section = Section("Model fit").finding(
         f"The model gives the chosen alternative {value['average_probability']:.0%} on average.",
         f"Guessing would give it {chance:.0%}. Rho-squared is {shown(value['rho_squared'], '{:.3f}')}.",
     )
     section.figures({name: f"{value[name]:,.0f}" for name in ("respondents", "tasks", "parameters")})
     lines = {
-        "log_likelihood_start": ("Log-likelihood at the start", "{:,.2f}"),
-        "log_likelihood_equal_shares": ("Log-likelihood at equal shares", "{:,.2f}"),
-        "log_likelihood_observed_shares": ("Log-likelihood at observed shares", "{:,.2f}"),
-        "log_likelihood": ("Log-likelihood at convergence", "{:,.2f}"),
-        "rho_squared": ("Rho-squared, against equal shares", "{:.3f}"),
-        "rho_squared_adjusted": ("Adjusted rho-squared", "{:.3f}"),
-        "rho_squared_observed_shares": ("Rho-squared, against observed shares", "{:.3f}"),
+        "log_likelihood_start": ("LL at the start", "{:,.2f}"),
+        "log_likelihood_equal_shares": ("LL at equal shares", "{:,.2f}"),
+        "log_likelihood_observed_shares": ("LL at observed shares", "{:,.2f}"),
+        "log_likelihood": ("LL at convergence", "{:,.2f}"),
+        "rho_squared": ("Rho², equal shares", "{:.3f}"),
+        "rho_squared_adjusted": ("Adjusted rho²", "{:.3f}"),
+        "rho_squared_observed_shares": ("Rho², observed shares", "{:.3f}"),
         "aic": ("AIC", "{:,.1f}"),
         "bic": ("BIC, counting respondents", "{:,.1f}"),
         "bic_tasks": ("BIC, counting tasks", "{:,.1f}"),
         "hit_rate": ("Hit rate", "{:.1%}"),
     }
     section.facts({name: shown(value[key], pattern) for key, (name, pattern) in lines.items()})
-    section.notes(note for note in notes_of(statistics) if note not in fit.notes)
+    section.notes(["LL is the log-likelihood.", HIT_RATE_CAVEAT])
     if fit.answers.n_respondents >= _LEAST_TO_SPLIT and not fit.model.traits:
         table = validate_mnl(project.answers, seed=project.seed, **_options(project))
         formats = {"log_likelihood_per_task": "{:.3f}", "average_probability": "{:.1%}", "hit_rate": "{:.1%}"}
@@ -174,9 +170,9 @@ def specifications(project: Project) -> Section:
     found = pd.concat(tests).droplevel(1)
     bent = found.index[found["p_robust"].fillna(found["p"]) < 0.05]
     section = Section("Would a straight line do?").finding(
-        f"The effect of {' and '.join(bent)} is not a straight line."
+        f"The effect of {joined(bent)} is not a straight line."
         if len(bent)
-        else f"A straight line describes the effect of {' and '.join(tests)} well enough.",
+        else f"A straight line describes the effect of {joined(tests)} well enough.",
         "Each test compares a part-worth for every level with one slope.",
         key=False,
     )
@@ -198,7 +194,13 @@ def specifications(project: Project) -> Section:
         },
     )
     found = found.assign(p=found["p"].map(_p), p_robust=found["p_robust"].map(_p)).rename_axis("attribute")
-    headings = {"statistic": "Likelihood ratio", "df": "Degrees of freedom", "p": "p", "p_robust": "p_robust"}
+    headings = {
+        "statistic": "Likelihood ratio",
+        "df": "Degrees of freedom",
+        "p": "p",
+        "p_robust": "Robust p",
+        "wald": "Robust Wald",
+    }
     caveat = notes_of(next(iter(tests.values())))[-1:]
     return section.table(noted(found, caveat), "Tests against a straight line", headings=headings)
 
@@ -213,7 +215,7 @@ def poor_fits(project: Project) -> Section:
     project.attach("least likely choices.csv", found.choices)
     below = int((people["average_probability"] < people["chance"]).sum())
     section = Section("Outliers").finding(
-        f"{below:,} of {len(people):,} respondents are explained no better than by chance.",
+        f"{below:,} of {len(people):,} respondents are explained less well than by chance.",
         "Some are expected, because one set of part-worths cannot describe everyone. The files beside this"
         " report list every respondent.",
         key=False,
@@ -252,11 +254,6 @@ def _fit(project: Project, **changes: Any) -> LogitFit:
     answers, options = project.answers, _options(project) | changes
     with project.file.blamed():
         return project.cached(fit_mnl, answers, seed=project.seed, **options)
-
-
-def _term(row: Any) -> str:
-    plain = row["level"] == row["attribute"] or row["level"].endswith("slope")
-    return str(row["attribute"]) if plain else f"{row['attribute']} {row['level']}"
 
 
 def _p(value: float) -> str:

@@ -1,5 +1,6 @@
 """Latent class segments: the section of the analysis report, and those of the segments report."""
 
+import numpy as np
 import pandas as pd
 
 from ...charts.formats import shown
@@ -10,6 +11,7 @@ from ...charts.segments import (
     segment_worths_chart,
     size_chart,
 )
+from ...core.study import NONE
 from ...core.table import noted, notes_of
 from ...fit.latent_class import SegmentSettings, fit_latent_class
 from ...fit.segment_result import SegmentFit
@@ -17,6 +19,9 @@ from ...results.ratios import willingness_to_pay
 from ...results.segments import MEAN, segment_importance, segment_profiles
 from ..project import Project
 from ..section import Section
+from .findings import joined
+
+_CLEAR_LEAD = 0.04  # of the sum of a segment's ranges
 
 
 def segment_fit(project: Project) -> SegmentFit:
@@ -39,20 +44,24 @@ def segments(project: Project) -> Section:
             return Section()
         return section.finding(
             "No distinct segments were found.",
-            f"Up to {fit.comparison.index[-1]} were tried, and none fitted enough better than a single group.",
+            f"Up to {fit.comparison.index[-1]} were tried, and a single group has the best BIC.",
         )
     project.attach("segment membership.csv", fit.membership())
     sizes, importance = fit.sizes(), segment_importance(fit)
-    portraits = [_portrait(fit, importance, number) for number in sizes.index]
     shares = [shown(share, "{:.0%}") for share in sizes["share"]]
     gradual = [note for note in notes_of(fit.criteria()) if note not in fit.notes]
-    section.finding(
-        f"Respondents {'can be divided' if gradual or fit.rule == 'given' else 'fall'} into {fit.n_segments} segments.",
-        f"The largest ({shares[0]}) {portraits[0]}. The next ({shares[1]}) {portraits[1]}.",
-    )
+    verb = "can be divided" if gradual or fit.rule == "given" else "fall"
+    detail = f"They hold {joined(shares)} of the sample."
+    ends = importance.dropna(subset="importance").groupby("attribute")["importance"].agg(["min", "max"])
+    if len(ends) > 1:
+        widest = ends.iloc[int((ends["max"] - ends["min"]).argmax())]
+        detail += (
+            f" The importance of {widest.name} varies most, from {widest['min']:.0%} to {widest['max']:.0%}."
+        )
+    section.finding(f"Respondents {verb} into {fit.n_segments} segments.", detail)
     section.bullets(
-        f"{segment_name(number)} ({share}) {portrait}."
-        for number, share, portrait in zip(sizes.index, shares, portraits, strict=True)
+        f"{segment_name(number)} ({share}) {_portrait(fit, importance, number)}."
+        for number, share in zip(sizes.index, shares, strict=True)
     )
     return section.notes(gradual).chart(size_chart(sizes)).chart(segment_importance_chart(importance))
 
@@ -76,13 +85,15 @@ def preferences(project: Project) -> Section:
     for number in fit.utilities.units:
         own = willingness_to_pay(fit.segment(number), base=base)
         frame[segment_name(number)] = own["wtp"].where(own["low"].notna())
+    frame = frame.dropna(subset=frame.columns[3:], how="all")
+    if frame.empty:
+        return section
     amounts = frame.iloc[:, 3:].abs().stack()
-    notes = [
-        "A dash marks an amount that cannot be estimated, as when price does not clearly put the segment off.",
-        notes_of(overall)[-1],
-    ]
+    notes = [notes_of(overall)[-1]]
+    if frame.isna().any(axis=None):
+        notes.append("A dash marks what cannot be estimated, as when price hardly puts a segment off.")
     return section.table(
-        noted(frame, notes[amounts.count() == frame.iloc[:, 3:].size :]),
+        noted(frame, notes),
         "Willingness to pay by segment",
         formats=project.money(0 if amounts.median() >= 10 else 2),
         headings={"versus": "Compared with"},
@@ -100,39 +111,38 @@ def profiles(project: Project) -> Section:
         return Section()
     p = table["p"].groupby("trait", sort=False).first()
     # Many traits are tested at once, so each has its share of the 5%.
-    differing = p.index[p < 0.05 / len(p)]
-    section = Section("Who is in each segment").finding(
-        f"The segments differ by {', '.join(differing)}."
-        if len(differing)
-        else "No trait sets the segments apart.",
-        "The table shows each segment's make-up beside that of the whole sample.",
-        key=bool(len(differing)),
-    )
-    frame = pd.DataFrame(
-        [
-            [
-                shown(cell, "{:.0%}" if value != MEAN else "{:,.0f}" if row.abs().max() > 100 else "{:.2f}")
-                for cell in row
-            ]
-            for (_, value), row in table.drop(columns="p").iterrows()
-        ],
-        index=table.index,
-        columns=[*map(segment_name, fit.utilities.units), "All"],
-    )
+    differing = p[p < 0.05 / len(p)].sort_values().index
+    numbers = table.drop(columns="p").set_axis([*map(segment_name, fit.utilities.units), "All"], axis=1)
+    rows = zip(table.index.get_level_values("value"), numbers.to_numpy(), strict=True)
+    texts = pd.DataFrame([_cells(value, row) for value, row in rows], table.index, numbers.columns)
+    section = Section("Who is in each segment")
+    if len(differing):
+        own = numbers.iloc[:, :-1].to_numpy()
+        # The last of two values that mirror each other, such as no and yes, reads best.
+        gaps = np.where(
+            table.index.get_level_values("trait") == differing[0], np.ptp(own, axis=1).round(9), -1
+        )
+        row = len(gaps) - 1 - int(gaps[::-1].argmax())
+        (trait, value), ends = table.index[row], (int(own[row].argmax()), int(own[row].argmin()))
+        figure = f"Average {trait}" if value == MEAN else f'The share with {trait} "{value}"'
+        contrast = " and ".join(f"{texts.iloc[row, end]} in {texts.columns[end]}" for end in ends)
+        section.finding(f"The segments differ by {joined(differing)}.", f"{figure} is {contrast}.")
+    else:
+        section.finding("No trait sets the segments apart.", key=False)
     project.attach("segment profiles.csv", table)
-    return section.table(
-        noted(frame, [n for n in notes_of(table) if n not in fit.notes]), "Traits by segment"
-    )
+    notes = [note for note in notes_of(table) if note not in fit.notes]
+    return section.table(noted(texts, notes), "Traits by segment")
 
 
 def number(project: Project) -> Section:
     """The criteria behind the number of segments, and how reliable the solution is."""
     fit = segment_fit(project)
     table, count = fit.criteria(), fit.n_segments
+    table = noted(table, [note for note in notes_of(table) if note not in fit.notes])
     row = table.loc[count]
     reason = {
         "given": "The number of segments was set in the study file.",
-        "elbow": f"BIC falls steeply up to {count} segments, and the next step gains less than a tenth as much.",
+        "elbow": f"BIC falls steeply up to {count} segments, and hardly any further.",
         "lowest BIC": f"BIC is lowest with {count} segment{'s' * (count > 1)}.",
     }[fit.rule]
     section = Section("How many segments?").paragraph(reason)
@@ -141,7 +151,7 @@ def number(project: Project) -> Section:
         certainty = (sizes["certainty"] * sizes["respondents"]).sum() / sizes["respondents"].sum()
         section.figures(
             {
-                "mean probability of a respondent's likeliest segment": f"{certainty:.0%}",
+                "average certainty of membership": f"{certainty:.0%}",
                 "random starts reached this solution": f"{row['starts_at_best']} of {row['starts']}",
             }
         )
@@ -171,25 +181,29 @@ def method(project: Project) -> Section:
     )
 
 
+def _cells(value: str, row: np.ndarray) -> list[str]:
+    pattern = "{:.0%}" if value != MEAN else "{:,.0f}" if np.abs(row).max() > 100 else "{:.2f}"
+    return [shown(cell, pattern) for cell in row]
+
+
 def _portrait(fit: SegmentFit, importance: pd.DataFrame, segment: int) -> str:
-    """What a segment cares about most, and the level that it favours most beyond the other segments."""
-    own = importance[importance["segment"] == segment].dropna(subset="importance")
-    parts = []
-    if len(own):
-        top = own.loc[own["importance"].idxmax()]
-        parts.append(f"cares most about {top['attribute']} ({top['importance']:.0%})")
-    worths = pd.DataFrame(fit.part_worths).dropna(axis=1)
-    # Segments differ in scale, so each is compared by shape.
-    shapes = worths.div(worths.abs().sum(axis=1), axis=0)
-    lead = (shapes.loc[[segment]].iloc[0] - shapes.drop(index=segment).mean())[
-        shapes.loc[[segment]].iloc[0] > 0
+    """What a segment cares about most, and any favourite level that it likes far more than others do."""
+    own = importance[importance["segment"] == segment].dropna(subset="importance").nlargest(1, "importance")
+    parts = [
+        f"cares most about {row.attribute} ({row.importance:.0%} importance)" for row in own.itertuples()
     ]
-    lead = lead[[name != fit.study.price for name, _ in lead.index]]
-    if len(lead) and lead.max() > 0:
-        name, level = lead.index[lead.argmax()]
-        parts.append(
-            "leans to buying nothing"
-            if name == level == "None"
-            else f"stands out for favouring {name}: {level}"
-        )
-    return " and ".join(parts) or "has no clear favourite"
+    worths = pd.DataFrame(fit.part_worths).dropna(axis=1).T
+    attributes = worths.index.get_level_values("attribute")
+    # Segments differ in scale, so each is measured against the sum of its ranges.
+    grouped = worths.groupby("attribute")
+    shapes = worths / (grouped.max() - grouped.min()).sum()
+    lead = shapes[segment] - shapes.drop(columns=segment).mean(axis=1)
+    curves = [effect.attribute.name for effect in fit.utilities.coding.effects if effect.form != "levels"]
+    favourite = worths[segment] == grouped[segment].transform("max")
+    clear = lead[favourite & (lead > _CLEAR_LEAD) & ~attributes.isin([*curves, fit.study.price, NONE])]
+    parts += [
+        f'favours {name} "{level}" more than others do' for name, level in clear.nlargest(1).index.to_list()
+    ]
+    if NONE in attributes and worths[attributes == NONE].iloc[0].idxmax() == segment:
+        parts.append("is the most likely to turn down an average product")
+    return joined(parts) if parts else "has no clear favourite"
