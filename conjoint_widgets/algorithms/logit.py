@@ -192,8 +192,9 @@ def derivatives(choices: Choices, beta: np.ndarray, weights: np.ndarray | None =
     values, scores = aligned_zeros((choices.n_seats,), dtype), aligned_zeros((size, choices.n_seats), dtype)
     sums = aligned_zeros((even, even, LANES), dtype)
     _pooled(choices, shared(choices, beta), seated, workspace(choices), x, values, scores, sums)
-    lower = np.tril(sums[:size, :size].sum(axis=2, dtype=float))
-    return Derivatives(values[choices.seats], scores.T[choices.seats], lower + np.tril(lower, -1).T)
+    lower, index = sums[:size, :size].sum(axis=2, dtype=float), np.arange(size)
+    information = np.where(index[:, None] >= index, lower, lower.T)
+    return Derivatives(values[choices.seats], scores.T[choices.seats], information)
 
 
 def shared(choices: Choices, beta: np.ndarray) -> np.ndarray:
