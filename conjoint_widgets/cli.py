@@ -63,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     template = command("template", _template)
     template.add_argument("name", metavar="NAME", nargs="?", default="analysis", help="default: %(default)s")
     template.add_argument("-o", "--output", metavar="OUT.ipynb", help="default: NAME.ipynb")
+
+    lab = command("lab", _lab)
+    lab.add_argument("file", metavar="FILE", nargs="?", help="a study file, answers or a saved workbench")
     return parser
 
 
@@ -97,6 +100,13 @@ def _template(options: argparse.Namespace) -> None:
     from .report.notebooks import copy_template
 
     print(f"Wrote {copy_template(options.name, options.output)}")
+
+
+def _lab(options: argparse.Namespace) -> None:
+    """open the workbench in JupyterLab"""
+    from .widgets.lab import launch
+
+    launch(options.file)
 
 
 def _announce(report: "Report") -> None:

@@ -13,7 +13,7 @@ from .canvas import LINE_HEIGHT, MUTED, RULE, WIDTH, Canvas, text_width, wrapped
 from .chart import INK, PALETTE, Bars, Chart, HeatMap, Lines, Series, recoloured
 from .formats import MISSING, shown
 
-_PAGE_HEIGHT = 640
+_PAGE_HEIGHT = 660
 _WIDEST_LABEL = 230
 _WIDEST_GROUP = 130
 _RISING = LinearSegmentedColormap.from_list("rising", ["#f4f7fa", "#0b5c8f"])
@@ -40,7 +40,7 @@ def svg_pages(chart: Chart, height: float = _PAGE_HEIGHT) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Scale:
+class Scale:
     """Maps values from low..high to positions from start..end."""
 
     low: float
@@ -65,7 +65,8 @@ class _Scale:
         return list(zip(self(values).tolist(), labels, strict=True))
 
 
-def _extent(series: Sequence[Series], also: Sequence[float], margin: float) -> tuple[float, float]:
+def extent(series: Sequence[Series], also: Sequence[float], margin: float) -> tuple[float, float]:
+    """An axis's ends: all values and intervals, and `also`, with a fraction of room around them."""
     parts = [part for one in series for part in (one.values, one.low, one.high) if part is not None]
     values = np.concatenate([np.asarray(part, dtype=float) for part in (*parts, also)])
     values = values[np.isfinite(values)]
@@ -122,7 +123,7 @@ def _bars(chart: Bars, page_height: float) -> list[str]:
     left += 1.05 * widest_group if beside else 0
     figures = [[shown(value, chart.value_format) for value in one.values] for one in chart.series]
     right = WIDTH - max([20, *(text_width(text) for texts in figures for text in texts)]) - 20
-    scale = _Scale(*_extent(chart.series, [] if chart.points else [0], 0.03), left, right)
+    scale = Scale(*extent(chart.series, [] if chart.points else [0], 0.03), left, right)
     ticks = scale.ticks(chart.value_format)
     pitch = 17 if len(chart.series) == 1 else 14
     heights = [max(len(lines) * LINE_HEIGHT, len(chart.series) * pitch) + 7 for lines in labels]
@@ -157,7 +158,7 @@ def _bars(chart: Bars, page_height: float) -> list[str]:
 
 
 def _bar(
-    canvas: Canvas, scale: _Scale, one: Series, row: int, y: float, size: float, colour: str, point: bool
+    canvas: Canvas, scale: Scale, one: Series, row: int, y: float, size: float, colour: str, point: bool
 ) -> None:
     if not np.isfinite(one.values[row]):
         return
@@ -177,15 +178,15 @@ def _bar(
 
 def _lines(chart: Lines) -> str:
     canvas, x = Canvas(), np.asarray(chart.x, dtype=float)
-    extent = _extent(chart.series, [value for value, _ in chart.value_marks], 0.06)
-    left = max([20, *(text_width(text) for _, text in _Scale(*extent, 0, 1).ticks(chart.value_format))]) + 12
+    span = extent(chart.series, [value for value, _ in chart.value_marks], 0.06)
+    left = max([20, *(text_width(text) for _, text in Scale(*span, 0, 1).ticks(chart.value_format))]) + 12
     top = _legend(canvas, chart.series, left)
     if chart.value_label:
         canvas.text(0, top + 8, chart.value_label, color=MUTED, size=11.5)
     top += 26
     bottom, right = top + 220, WIDTH - 28
-    up = _Scale(*extent, bottom, top)
-    across = _Scale(*_extent([Series("", x)], [value for value, _ in chart.x_marks], 0.01), left, right)
+    up = Scale(*span, bottom, top)
+    across = Scale(*extent([Series("", x)], [value for value, _ in chart.x_marks], 0.01), left, right)
     for y, label in up.ticks(chart.value_format):
         canvas.line([left, right], [y, y], RULE, 0.8)
         canvas.text(left - 8, y, label, "right", color=MUTED, size=11.5)

@@ -27,6 +27,8 @@ _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "list": list}
 
 def save(value: Any, path: str | PathLike[str]) -> None:
     """Save a study, design, answers, fit or any other result, or a dict of them, for `load`."""
+    # A live object, such as the workbench, hands over a record of itself, from which `load` restores it.
+    value = value.__saved__() if hasattr(value, "__saved__") else value
     arrays: list[np.ndarray] = []
     contents = {"format": FORMAT, "value": _encode(value, arrays)}
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -46,7 +48,7 @@ def load(path: str | PathLike[str]) -> Any:
             contents = json.loads(archive.read(_CONTENTS))
             if contents["format"] > FORMAT:
                 raise _OtherVersionError
-            return _decode(contents["value"], archive)
+            value = _decode(contents["value"], archive)
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise ConjointError(f"{path} cannot be read: {error.strerror}. Check the name.") from error
     except _OtherVersionError as error:
@@ -59,6 +61,7 @@ def load(path: str | PathLike[str]) -> Any:
         raise ConjointError(
             f"{path} is damaged, or was not written by save. Use another copy, or make it again."
         ) from error
+    return value.__restored__() if hasattr(value, "__restored__") else value
 
 
 def fingerprint(value: Any) -> str:

@@ -1,7 +1,7 @@
 """Fits kept on disk under a checksum of everything that decides them."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,11 +9,18 @@ from typing import Any, TypeVar
 
 from ..core.errors import ConjointError
 from ..core.files import write_text
-from ..core.storage import load, save
+from ..core.storage import fingerprint, load, save
+from .inputs import versions
 
 ResultT = TypeVar("ResultT")
 
 _NUMERICAL_PARTS = ("algorithms", "core", "design", "answers", "fit", "checks", "market", "results")
+
+
+def key_of(function: Callable[..., Any], arguments: Sequence[Any], options: Mapping[str, Any]) -> str:
+    """A checksum of a call: the function, the content of what it is given, and the versions."""
+    name = f"{function.__module__}.{function.__qualname__}"
+    return fingerprint([name, list(arguments), sorted(options.items()), versions(), _code_checksum()])
 
 
 def remembered(folder: Path, key: str, compute: Callable[[], ResultT]) -> ResultT:
@@ -31,7 +38,7 @@ def remembered(folder: Path, key: str, compute: Callable[[], ResultT]) -> Result
 
 
 @cache
-def code_checksum() -> str:
+def _code_checksum() -> str:
     """Changes with the numerical code, which a checkout's version number does not."""
     package = Path(__file__).parents[1]
     sources = (path for part in _NUMERICAL_PARTS for path in sorted((package / part).rglob("*.py")))

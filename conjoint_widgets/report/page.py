@@ -39,7 +39,9 @@ def page_html(notebook: Any, title: str) -> str:
         exclude_raw=True,
         config={"NbConvertBase": {"display_data_priority": _SHOWN_TYPES}},
     )
-    resources = {"title": title, "contents": contents, "style": asset("section.css") + asset("page.css")}
+    footer = "".join(character if character.isalnum() else f"\\{ord(character):x} " for character in title)
+    style = f':root {{ --cw-title: "{footer}"; }}{asset("section.css")}{asset("page.css")}'
+    resources = {"title": title, "contents": contents, "style": style}
     return str(exporter.from_notebook_node(notebook, resources)[0])
 
 

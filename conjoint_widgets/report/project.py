@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,11 +16,10 @@ from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.errors import ConjointWarning
 from ..core.files import write_text
-from ..core.storage import fingerprint
 from ..core.study import Study
-from .cache import code_checksum, remembered
+from .cache import key_of, remembered
 from .example import example_answers, shuffled_design
-from .inputs import Inputs, versions
+from .inputs import Inputs
 
 if TYPE_CHECKING:
     from ..fit.hb_result import HierarchicalFit
@@ -78,10 +77,18 @@ class Project:
     @cached_property
     def hb(self) -> "HierarchicalFit":
         """The hierarchical Bayes fit that [model] describes."""
-        answers, options = self.answers, {**self.inputs.model.model_dump(), **self.terms, "seed": self.seed}
+        answers, options = self.answers, self._hb_options()
         with self.file.blamed(), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConjointWarning)  # every table and chart of the fit says it
             return self.cached(fitting.fit_hb, answers, **options)
+
+    def keep_hb(self, fit: "HierarchicalFit") -> None:
+        """Put a fit in the cache as `hb`. It must come from just these answers and settings."""
+        if self._cache:
+            remembered(self._cache, key_of(fitting.fit_hb, [self.answers], self._hb_options()), lambda: fit)
+
+    def _hb_options(self) -> dict[str, Any]:
+        return {**self.inputs.model.model_dump(), **self.terms, "seed": self.seed}
 
     @cached_property
     def currency(self) -> str:
@@ -100,15 +107,14 @@ class Project:
         The arguments and the result must be things that `save` takes. Only this package's functions are kept
         between runs, because a change to any other would go unnoticed.
         """
-        name = f"{function.__module__}.{function.__qualname__}"
-        key = fingerprint([name, arguments, dict(sorted(options.items())), versions(), code_checksum()])
-        if not name.startswith("conjoint_widgets.") or "<" in name:
-            return function(*arguments, **options)
+        compute = partial(function, *arguments, **options)
+        if (
+            not getattr(function, "__module__", "").startswith("conjoint_widgets.")
+            or "<" in function.__qualname__
+        ):
+            return compute()
+        key = key_of(function, arguments, options)
         if key not in self._results:
-
-            def compute() -> ResultT:
-                return function(*arguments, **options)
-
             self._results[key] = remembered(self._cache, key, compute) if self._cache else compute()
         result: ResultT = self._results[key]
         return result

@@ -100,7 +100,7 @@ class Section:
         columns = formatted(frame.head(_MOST_ROWS), formats, headings or {})
         cut = [f"The first {_MOST_ROWS} of {len(frame):,} rows. The report's CSV file has them all."]
         notes = self._new_notes([*notes_of(frame), *(cut if len(frame) > _MOST_ROWS else [])])
-        size = "cw-long" if len(frame) > 22 else ""
+        size = "cw-long" if len(frame) > 14 else ""
         return self._figure(title, f'<div class="cw-scroll">{_table_html(columns)}</div>{notes}', size)
 
     def chart(self, chart: Chart) -> Self:

@@ -13,7 +13,7 @@ from studies import phone_answers
 
 import conjoint_widgets as cw
 from conjoint_widgets.cli import main
-from conjoint_widgets.report import project as project_module
+from conjoint_widgets.report import cache
 
 OPENING = """
 import conjoint_widgets as cw
@@ -50,7 +50,7 @@ def write_template(path, *cells):
 
 
 def write_answers(folder, **options):
-    phone_answers(respondents=20, **options).to_frame().to_csv(folder / "answers.csv", index=False)
+    phone_answers(respondents=50, **options).to_frame().to_csv(folder / "answers.csv", index=False)
     return folder / "answers.csv"
 
 
@@ -107,7 +107,7 @@ def test_the_folder_holds_this_run_and_the_users_own_files(report):
     assert record["sha256"]["answers.csv"] == hashlib.sha256(answers.read_bytes()).hexdigest()
     assert (record["seed"], set(record["files"])) == (7, written)
     assert record["versions"]["conjoint-widgets"] == cw.__version__
-    assert len(pd.read_csv(report.folder / "people.csv")) == 20 * 12 * 4
+    assert len(pd.read_csv(report.folder / "people.csv")) == 50 * 12 * 4
     nbformat.validate(nbformat.read(report.folder / "notebook.ipynb", as_version=4))
 
 
@@ -152,7 +152,7 @@ def test_a_fit_is_reused_until_its_data_settings_or_version_change(tmp_path, mon
     assert fit(linear=["Price"]) != first
     write_answers(tmp_path, seed=1)
     assert fit() != first
-    monkeypatch.setattr(project_module, "versions", lambda: {"conjoint-widgets": "99"})
+    monkeypatch.setattr(cache, "versions", lambda: {"conjoint-widgets": "99"})
     fit()
     assert len(fitted) == 5
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from ...charts.formats import interval, shown
@@ -25,6 +26,12 @@ def _leaders(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, pd.DataFra
     ranked = table.dropna(subset=column).sort_values(column, ascending=False, kind="stable")
     behind = ranked["high"] < (ranked["low"].iloc[0] if len(ranked) else 0)
     return ranked[~behind], ranked[behind]
+
+
+def _features(table: pd.DataFrame, column: str, study: Study) -> pd.DataFrame:
+    """The rows of attributes that can have a favourite: not price, and with every level estimated."""
+    incomplete = table.loc[table[column].isna(), "attribute"]
+    return table[~table["attribute"].isin([NONE, study.price, *incomplete])]
 
 
 def importance_finding(importance: pd.DataFrame) -> Finding:
@@ -63,9 +70,7 @@ def importance_finding(importance: pd.DataFrame) -> Finding:
 def favourites_finding(worths: pd.DataFrame, study: Study) -> Finding | None:
     """Which level of each attribute, price aside, is liked best? `worths` is from `mean_part_worths`."""
     clear, close = {}, []
-    for name, levels in worths[~worths["attribute"].isin([NONE, study.price])].groupby(
-        "attribute", sort=False
-    ):
+    for name, levels in _features(worths, "part_worth", study).groupby("attribute", sort=False):
         leaders, rest = _leaders(levels, "part_worth")
         if len(leaders) == 1 and len(rest):
             clear[str(name)] = f"“{leaders['level'].iloc[0]}” for {name}"
@@ -76,7 +81,7 @@ def favourites_finding(worths: pd.DataFrame, study: Study) -> Finding | None:
         elif len(leaders):
             close.append(f"For {name}, no level stands out.")
     if not clear:
-        return ("No feature has a clear favourite.", " ".join(close[:3])) if close else None
+        return ("No favourite level is clear.", " ".join(close[:3])) if close else None
     names = joined(clear) if len(clear) <= 5 else f"{len(clear)} of the {len(clear) + len(close)} features"
     more = [f"{len(clear) - _MOST_NAMED} more"] if len(clear) > _MOST_NAMED else []
     preferred = f"On average, people prefer {joined([*clear.values()][:_MOST_NAMED] + more)}."
@@ -119,8 +124,12 @@ def price_finding(diffs: pd.DataFrame, study: Study) -> Finding | None:
             f"{span}, appeal rises by {change} points. Price may signal quality here, or be coded the wrong"
             " way round. Find out which before setting a price from this study."
         )
+    rises = np.argwhere(np.triu(high[:, None] < low))
+    if len(rises):
+        cheaper, dearer = levels["level"].iloc[rises[0]]
+        return "Appeal does not simply fall with price.", f"{dearer} appeals more than {cheaper}."
     if not high[-1] < low[0]:
-        return "Price has no clear effect over the tested range.", f"{span}, the intervals overlap."
+        return "The lowest price has no clear advantage over the highest.", f"{span}, the intervals overlap."
     every_step = len(levels) > 2 and (high[1:] < low[:-1]).all()
     return (
         "Every step up in price costs appeal." if every_step else "A higher price costs appeal.",
@@ -130,7 +139,7 @@ def price_finding(diffs: pd.DataFrame, study: Study) -> Finding | None:
 
 def disagreement_finding(spread: pd.DataFrame, study: Study) -> Finding | None:
     """On which feature do people want different things? `spread` is from `heterogeneity`."""
-    features = spread[~spread["attribute"].isin([NONE, study.price])].dropna(subset="favourite")
+    features = _features(spread, "favourite", study)
     groups = features.groupby("attribute", sort=False)
     # Favourites also split when nobody cares, so the part-worths must differ by enough to change a choice.
     divided = (groups["high"].max() < 2 / 3) & (groups["sd"].max() >= 0.5)
@@ -142,7 +151,7 @@ def disagreement_finding(spread: pd.DataFrame, study: Study) -> Finding | None:
         return f"People disagree about {name}.", f"By the model's estimate, their favourite is {shares}."
     if len(features) and (groups["low"].max() > 0.5).all():
         return (
-            "Most people want the same things.",
-            "For every feature, a majority shares one favourite level.",
+            "People largely agree on which levels are best.",
+            f"A majority shares one favourite for {joined(features['attribute'].unique())}.",
         )
     return None

@@ -11,6 +11,7 @@ from ...core.table import noted
 from ..project import Project
 from ..section import Section
 
+_FEW_RESPONDENTS = 30
 _METHODS = {"hmc": "Hamiltonian Monte Carlo", "metropolis": "Random-walk Metropolis within Gibbs"}
 _PRIORS = {
     "learned": "Learns how much people differ from the answers (Huang and Wand, 2013)",
@@ -40,6 +41,11 @@ def reliability(project: Project) -> Section:
     section = Section("How far the results can be trusted")
     for note in fit.notes:
         section.warning(note)
+    if answers.n_respondents < _FEW_RESPONDENTS:
+        section.warning(
+            f"With fewer than {_FEW_RESPONDENTS} respondents, these figures describe the sample at best."
+            " Their intervals may be too narrow for a wider population."
+        )
     diagnostics = fit.diagnostics()
     sizes = answers.task_sizes[~answers.holdout]
     chance, rlh = shown(np.exp(-np.log(sizes).mean()), "{:.0%}"), shown(fit.rlh.mean(), "{:.0%}")

@@ -1,6 +1,7 @@
 """What people want: importance, the appeal of each level, and how much people differ."""
 
 import warnings
+from dataclasses import replace
 
 import pandas as pd
 
@@ -53,6 +54,13 @@ def levels(project: Project) -> Section:
     )
     if diffs["diff"].notna().any():
         section.chart(part_worth_chart(diffs))
+    if len(combined := results.combination_part_worths(fit)):
+        section.paragraph(
+            "Some attributes cannot be told apart, but the combinations of them that were shown can be"
+            " compared."
+        )
+        section.chart(replace(part_worth_chart(combined), title="Appeal of the combinations shown"))
+        section.appendix.table(combined, "Part-worths of the combinations shown", formats="{:+.2f}")
     keys = ["attribute", "level"]
     performance = results.level_performance(fit)
     table = (
@@ -94,8 +102,10 @@ def differences(project: Project) -> Section:
         " person. Where a band lies on both sides of zero, the level attracts some people and puts others"
         " off."
     )
+    partial = table.loc[table["attribute"] != NONE, "favourite"].isna().any()
+    among = ["A level that has no estimate is left out when favourites are counted."] if partial else []
     section.chart(spread_chart(table)).appendix.table(
-        table[["attribute", "level", "sd", "favourite", "low", "high"]],
+        noted(table[["attribute", "level", "sd", "favourite", "low", "high"]], [*notes_of(table), *among]),
         "Who likes what best",
         formats={"favourite": "{:.0%}"},
         headings={"sd": "Spread (sd)", "favourite": "Like it best"},
