@@ -28,6 +28,9 @@ def read_designed(sheet: Sheet, design: DesignRows, options: Options) -> Rows:
     else:
         rows = _by_task(sheet, design, numbers, options)
     joined = f"Levels are from {design.attributes.name}, joined by version and task."
+    if design.unplaced and not sheet.matching(SAWTOOTH_QUESTION):
+        places = ", ".join(map(str, np.unique(numbers[design.shared])))
+        joined += f" It does not say when its fixed tasks were shown. They are taken to be tasks {places}."
     offered = np.ones(len(rows.lines), dtype=bool) if design.none else None
     return replace(
         rows,
@@ -159,8 +162,10 @@ def _by_task(sheet: Sheet, design: DesignRows, numbers: np.ndarray, options: Opt
     """A row per task with its pick, or a row per alternative with a flag."""
     task = sheet.complete(options.required(sheet, "task"))
     version, versions = _version(sheet, design, options)
-    known = dict(zip(design.task.keys()[~design.shared], numbers[~design.shared], strict=True))
-    known |= {str(number): number for number in numbers[design.shared]}
+    labels, own = design.task.keys(), ~design.shared if design.unplaced else slice(None)
+    known = dict(zip(labels[own], numbers[own], strict=True))
+    if design.unplaced and not set(task.keys()) <= set(known):  # the answers count fixed tasks too
+        known = {str(number): number for number in numbers}
     asked = pd.Series(task.keys()).map(known).fillna(0).to_numpy(dtype=int)
     pair, row = _join(design, numbers, versions.keys(), asked)
     if (row < 0).any():

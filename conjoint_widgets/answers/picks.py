@@ -115,7 +115,7 @@ class FollowUp:
             columns, no = (), given
         else:
             columns, no = str(given), ()
-        columns, no = ([part] if isinstance(part, str | int) else part for part in (columns, no))
+        columns, no = ([part] if isinstance(part, str | int) else part or () for part in (columns, no))
         return cls(tuple(sheet.named(str(name)) for name in columns), tuple(map(label_of, no)))
 
     def buys(self, sheet: Sheet, cells: Column) -> np.ndarray:

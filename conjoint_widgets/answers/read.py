@@ -80,7 +80,7 @@ def read_answers(
         raise ConjointError(f"{name} cannot be {given[name]!r}. See help(read_answers).") from error
     if study is not None and not isinstance(study, Study):
         raise ConjointError("study must be a Study. Make one with Study(...) or read_study(path).")
-    plan = None if design is None else design_rows(design, encoding=encoding)
+    plan = None if design is None else design_rows(design, study, encoding=encoding)
     if str(source if isinstance(source, str | PathLike) else "").lower().endswith(".cho"):
         name, data = read_bytes(source)
         rows, sources = read_cho(name, decode(name, data, encoding), options), [(name, checksum(data))]

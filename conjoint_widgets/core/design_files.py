@@ -1,14 +1,17 @@
 """Reading a design: our own export, or Sawtooth's, Qualtrics', surveydown's or Ngene's."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from .answers import level_columns
 from .columns import Column, numbered_within
-from .design import Design
+from .design import Design, spaced_holdouts
 from .levels import match_columns, read_levels
 from .study import Study
 from .tables import Sheet, Source, checksum, decode, from_text, read_bytes, read_sheet
@@ -44,17 +47,25 @@ class DesignRows:
     study: Study | None = None
     notes: tuple[str, ...] = ()
 
+    @cached_property
+    def unplaced(self) -> bool:
+        """Whether fixed tasks are numbered apart, so that the file does not say when they were shown."""
+        return bool(np.isin(self.task.codes[self.shared], self.task.codes[~self.shared]).any())
+
     def task_numbers(self) -> np.ndarray:
-        """Each row's task, counted from 1. Fixed tasks without a place of their own go last."""
+        """Each row's task, counted from 1. Fixed tasks without a place are spread evenly, as in our designs."""
         ranks, labels = self.task.ranked()
-        if np.isin(ranks[self.shared], ranks[~self.shared]).any():
-            ranks = ranks + len(labels) * self.shared
-        return np.unique(ranks, return_inverse=True)[1] + 1
+        if not self.unplaced:
+            return ranks + 1
+        order = np.unique(ranks + len(labels) * self.shared, return_inverse=True)[1]
+        tasks, fixed = len(np.unique(ranks[~self.shared])), len(np.unique(ranks[self.shared]))
+        places = spaced_holdouts(tasks, fixed)
+        return np.append(np.delete(np.arange(tasks + fixed), places), places)[order] + 1
 
 
 def read_design(source: Source, study: Study | None = None, *, encoding: str | None = None) -> Design:
     """The design in a file or DataFrame. A study gives labels to level codes, and its rules to the design."""
-    rows = design_rows(source, encoding=encoding)
+    rows = design_rows(source, study, encoding=encoding)
     sheet = rows.attributes
     names = match_columns(study.names, list(sheet.columns), sheet.fail) if study else list(sheet.columns)
     read = read_levels({name: sheet[name] for name in names}, sheet.fail, study=study, coded=rows.coded)
@@ -81,17 +92,19 @@ def read_design(source: Source, study: Study | None = None, *, encoding: str | N
     return Design(found, read.indices[source_row], holdouts, tuple(notes))
 
 
-def design_rows(source: Design | Source, *, encoding: str | None = None) -> DesignRows:
+def design_rows(source: Design | Source, study: Study | None, *, encoding: str | None = None) -> DesignRows:
     if isinstance(source, Design):
         frame = source.to_frame()
-        sheet = replace(read_sheet(frame.iloc[:, 3:].assign(**{"(row)": 1})), name="The design")
+        columns = level_columns(source.study, source.levels.reshape(len(frame), -1))
         version, task, alternative = (Column.of(frame.iloc[:, index]) for index in range(3))
         return DesignRows(
             layout="plain",
             version=version,
             task=task,
             alternative=alternative,
-            attributes=sheet.without(["(row)"]),
+            attributes=Sheet(
+                "the design", {n: Column.of(c) for n, c in columns.items()}, np.arange(len(frame)) + 1
+            ),
             holdout=np.isin(frame.iloc[:, 1] - 1, source.holdout_tasks),
             shared=np.zeros(len(frame), dtype=bool),
             study=source.study,
@@ -103,7 +116,11 @@ def design_rows(source: Design | Source, *, encoding: str | None = None) -> Desi
         sheet = replace(from_text(name, table), checksum=checksum(data))
     else:
         sheet = read_sheet(source, encoding=encoding)
-    rows = _ngene(sheet, specification) if sheet.find("Choice situation") else _long(sheet)
+    rows = (
+        _ngene(sheet, specification)
+        if sheet.find("Choice situation")
+        else _long(sheet, study.names if study else ())
+    )
     keys = pd.MultiIndex.from_arrays([rows.version.keys(), rows.task.keys(), rows.alternative.keys()])
     if keys.has_duplicates:
         row = int(keys.duplicated().argmax())
@@ -115,13 +132,21 @@ def design_rows(source: Design | Source, *, encoding: str | None = None) -> Desi
     return rows
 
 
-def _long(sheet: Sheet) -> DesignRows:
+def _long(sheet: Sheet, attributes: Sequence[str]) -> DesignRows:
     fitting = [one for one in _LAYOUTS if sheet.find(one[2]) and sheet.find(one[3])]
     fitting.sort(key=lambda one: not sheet.find(*one[1]))
     layout, versions, task, alternative, coded = (fitting or _LAYOUTS[-1:])[0]
     task, alternative, version = sheet.named(task), sheet.named(alternative), sheet.find(*versions)
     holdout = sheet.find("holdout")
-    used = [version, task, alternative, holdout, sheet.find("no_choice"), *sheet.matching(_NOT_ATTRIBUTES)]
+    extras = set(sheet.matching(_NOT_ATTRIBUTES if layout == "surveydown" else r"unnamed: \d+"))
+    used = [
+        version,
+        task,
+        alternative,
+        holdout,
+        sheet.find("no_choice"),
+        *extras - {*map(sheet.find, attributes)},
+    ]
     levels = sheet.without(used).columns.values()
     # Some tools give None a row with nothing in it.
     bare = np.all([~c.filled | (c.among(["na"]) | (coded & c.among(["0"]))) for c in levels], axis=0)

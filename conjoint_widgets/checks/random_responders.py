@@ -1,0 +1,191 @@
+"""The RLH that random responders would reach in this study, and how many good ones fall below it."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from ..algorithms.choices import Choices
+from ..algorithms.logit import respondent_log_likelihoods
+from ..core.answers import Answers
+from ..core.coding import Coding
+from ..core.progress import Progress
+from ..core.utilities import Utilities
+from ..fit.problem import pack_answers
+
+_SIMULATED = 1000  # of each kind, shared among the bands of task counts
+_LEAST_IN_BAND = 150
+_WARM_UP, _STEPS = 300, 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    """cutoffs: one for each respondent. random, good: the RLH of simulated people, in the sample's mix.
+
+    loss: the share of good respondents expected below their cutoffs.
+    random_share: the share of the sample estimated to answer at random.
+    """
+
+    cutoffs: np.ndarray
+    random: np.ndarray
+    good: np.ndarray
+    loss: float
+    random_share: float
+
+
+def repeated(answers: Answers, who: np.ndarray) -> Answers:
+    """The tasks of these respondents, who may occur several times."""
+    first = np.searchsorted(answers.task_respondent, np.arange(answers.n_respondents + 1))
+    tasks = _ranges(first[who], np.diff(first)[who])
+    sizes = answers.task_sizes[tasks]
+    starts = np.append(0, np.cumsum(sizes))
+    rows, moved = _ranges(answers.task_starts[tasks], sizes), starts[:-1] - answers.task_starts[tasks]
+    return replace(
+        answers,
+        respondents=answers.respondents.take(who),
+        task_respondent=np.repeat(np.arange(len(who)), np.diff(first)[who]),
+        task_labels=answers.task_labels[tasks],
+        task_starts=starts,
+        chosen=answers.chosen[tasks] + moved,
+        forced=np.where(answers.forced[tasks] >= 0, answers.forced[tasks] + moved, -1),
+        holdout=answers.holdout[tasks],
+        context=answers.context.iloc[tasks],
+        levels=answers.levels[rows],
+        is_none=answers.is_none[rows],
+        alternative_labels=answers.alternative_labels[rows],
+    )
+
+
+def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+
+
+def packed(answers: Answers, coding: Coding) -> Choices:
+    return pack_answers(answers, coding.blocks(answers.levels, answers.is_none))
+
+
+def yardstick(
+    answers: Answers, utilities: Utilities, rlh: np.ndarray, percentile: float, rng: np.random.Generator
+) -> Generator[Progress, None, Yardstick]:
+    """Let random and good stand-ins answer the respondents' own tasks, and score them as the fit would."""
+    # Few tasks are easy to fit, so people are compared with stand-ins who had about as many.
+    band = np.unique(np.round(2 * np.log2(np.bincount(answers.task_respondent))), return_inverse=True)[1]
+    sizes = np.bincount(band)
+    wanted = np.maximum(_LEAST_IN_BAND, _SIMULATED * sizes // sizes.sum())
+    who = np.concatenate(
+        [np.resize(rng.permutation(np.flatnonzero(band == b)), n) for b, n in enumerate(wanted)]
+    )
+    tasks, coding = repeated(answers, who), utilities.coding
+    stands_for = (sizes / wanted)[band[who]] / sizes.sum()
+
+    def scored(tastes: np.ndarray) -> Generator[Progress, None, np.ndarray]:
+        return posterior_rlh(_answered(tasks, coding, tastes, rng), utilities, rng)
+
+    random = yield from scored(np.zeros((len(who), coding.n_parameters)))
+    cutoffs = np.array([np.quantile(random[band[who] == b], percentile) for b in range(len(sizes))])[band]
+    edges = np.sort([1, *np.quantile(random / cutoffs[who], [0.2, 0.45, 0.7, 0.995])])
+    tastes = utilities.draws[rng.integers(len(utilities.draws), size=len(who)), who]
+    # Random responders in the sample blur everyone's tastes, which overstates the loss. So where there
+    # seem to be some, the good stand-ins are drawn again with that blur taken out.
+    for rounds_left in (2, 1, 0):
+        good = yield from scored(tastes)
+        grades = (
+            np.digitize(ratio, edges) for ratio in (rlh / cutoffs, random / cutoffs[who], good / cutoffs[who])
+        )
+        attentive = _chance_attentive(*grades, who, stands_for)
+        if attentive.mean() > 0.99 or not rounds_left:
+            break
+        tastes = _attentive_tastes(utilities, attentive, who, rng)
+    weights = stands_for * attentive[who] / (stands_for @ attentive[who])
+    random, shown = (
+        v[rng.choice(len(who), 4 * _SIMULATED, p=p)] for v, p in ((random, stands_for), (good, weights))
+    )
+    return Yardstick(
+        cutoffs, random, shown, float(weights @ (good < cutoffs[who])), float(1 - attentive.mean())
+    )
+
+
+def _chance_attentive(
+    real: np.ndarray, random: np.ndarray, good: np.ndarray, who: np.ndarray, stands_for: np.ndarray
+) -> np.ndarray:
+    """Each respondent's chance of not being a random responder, by EM on the grades of RLH of all three."""
+    attentive, grades = np.full(len(real), 0.9), max(real.max(), random.max(), good.max()) + 1
+    if_random = np.bincount(random, stands_for, grades)[real]
+    for _ in range(200):
+        weights = stands_for * attentive[who] + 1e-12
+        if_good = attentive.mean() * np.bincount(good, weights / weights.sum(), grades)[real] + 1e-12
+        attentive = if_good / (if_good + (1 - attentive.mean()) * if_random)
+    return attentive
+
+
+def _attentive_tastes(
+    utilities: Utilities, attentive: np.ndarray, who: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A draw for each of `who`, reweighted from the fitted population to that of attentive people."""
+    people, index = np.unique(who, return_inverse=True)
+    draws = utilities.draws[:: 1 + len(utilities.draws) // 250, people]
+    mean, root = _population(draws)
+    z = ((draws - mean) @ np.linalg.pinv(root)).reshape(-1, len(root))
+    ratios = np.full(draws.shape[:2], 1 / len(draws))
+    for _ in range(10):
+        weights = (ratios * attentive[people]).ravel() / attentive[people].sum()
+        centred = z - weights @ z
+        precision = np.linalg.inv(centred.T @ (centred * weights[:, None]) + 1e-6 * np.eye(len(root)))
+        logs = 0.5 * (z**2 - centred @ precision * centred).sum(axis=1).reshape(ratios.shape)
+        ratios = softmax(logs, axis=0)
+    picks = (np.log(ratios[:, index] + 1e-300) + rng.gumbel(size=(len(draws), len(who)))).argmax(axis=0)
+    return draws[picks, index]
+
+
+def _population(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of everyone's draws, and a root (direction, parameter) of their covariance."""
+    everyone = draws[:: 1 + draws[..., 0].size // 200_000].reshape(-1, draws.shape[2]).astype(float)
+    scales = np.maximum(everyone.std(axis=0), 1e-100)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(everyone / scales, rowvar=False)))
+    varying = variances > 1e-9  # levels that cannot be told apart leave directions with no spread
+    return everyone.mean(axis=0), (scales[:, None] * axes[:, varying] * np.sqrt(variances[varying])).T
+
+
+def _answered(answers: Answers, coding: Coding, tastes: np.ndarray, rng: np.random.Generator) -> Answers:
+    """The same tasks, answered by the logit rule. Tastes of zero give random answers."""
+    person, utility = answers.task_respondent[answers.row_task], rng.gumbel(size=len(answers.levels))
+    for term, block in zip(coding.terms, coding.blocks(answers.levels, answers.is_none), strict=True):
+        utility += (block * tastes[person, term.columns]).sum(axis=1)
+
+    def best(values: np.ndarray) -> np.ndarray:
+        return np.lexsort([-values, answers.row_task])[answers.task_starts[:-1]]
+
+    chosen, forced = best(utility), np.full(len(answers.chosen), -1)
+    if answers.study.none == "dual":
+        # Someone who clicks at random says no half of the time, however many products there are.
+        clicking = ~tastes.any(axis=1)[person] & answers.is_none
+        chosen = best(np.where(clicking, rng.choice([-np.inf, np.inf], len(utility)), utility))
+        forced = np.where(answers.is_none[chosen], best(np.where(answers.is_none, -np.inf, utility)), -1)
+    return replace(answers, chosen=chosen, forced=forced)
+
+
+def posterior_rlh(
+    answers: Answers, utilities: Utilities, rng: np.random.Generator
+) -> Generator[Progress, None, np.ndarray]:
+    """The RLH, averaged over draws, that these people would get as members of the fitted population.
+
+    The population is held fixed, so each person has a chain of their own, with the preconditioned
+    Crank-Nicolson steps of Cotter, Roberts, Stuart and White (2013).
+    """
+    mean, root = _population(utilities.draws)
+    choices, tasks = packed(answers, utilities.coding), np.bincount(answers.task_respondent)
+    position, step = np.zeros((len(tasks), len(root))), np.full((len(tasks), 1), 0.3)
+    fit, total = respondent_log_likelihoods(choices, mean + position @ root), np.zeros(len(tasks))
+    for iteration in range(_STEPS):
+        proposal = np.sqrt(1 - step**2) * position + step * rng.standard_normal(position.shape, np.float32)
+        proposed_fit = respondent_log_likelihoods(choices, mean + proposal @ root)
+        accepted = proposed_fit - fit > -rng.exponential(size=len(fit))
+        position[accepted], fit[accepted] = proposal[accepted], proposed_fit[accepted]
+        if iteration < _WARM_UP:
+            step = np.minimum(step * np.exp(0.1 * (accepted[:, None] - 0.3)), 1)
+        else:
+            total += np.exp(fit / tasks)
+        if iteration % 50 == 0:
+            yield Progress("Scoring simulated respondents", iteration, _STEPS)
+    return total / (_STEPS - _WARM_UP)
