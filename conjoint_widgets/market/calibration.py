@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.errors import ConjointError, check_option, listing
+from ..core.labels import label_of
 from ..core.study import NONE
 from .money import number
 from .rules import simulate
@@ -27,7 +28,14 @@ def calibrate(market: "Market", shares: Mapping[str, float], *, by: str = "adjus
     """
     check_option("by", by, ["adjustments", "exponent"])
     target = _target(market, shares)
-    return _by_exponent(market, target) if by == "exponent" else _by_adjustments(market, target)
+    if by == "exponent":
+        return _by_exponent(market, target)
+    constants = _by_adjustments(market, target).adjustments
+    # A common constant changes no share here, but it would decide the share of a product added later.
+    # That product is taken to be like those that were not calibrated, or else like the average one.
+    typical = [name for name in market.products if name not in map(label_of, shares)] or list(market.products)
+    centre = float(np.mean([constants.get(name, 0.0) for name in typical]))
+    return market.replace(adjustments={name: constant - centre for name, constant in constants.items()})
 
 
 def _shares(market: "Market") -> np.ndarray:

@@ -1,6 +1,7 @@
 """What changes between scenarios. Both sides of a difference use the same draws and weights."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..core.errors import ConjointError, listing
 from ..core.estimate import Estimate
 from ..core.table import Table
 from .money import outcomes
-from .product import level_label, tested_levels
+from .product import amount_of, level_label, tested_levels
 from .rules import comparable, simulate
 
 if TYPE_CHECKING:
@@ -76,7 +77,9 @@ def sensitivity(market: "Market", product: str, *, measure: str = "share") -> Ta
     for attribute in market.study.attributes:
         own = market.products[name][attribute.name]
         levels = tested_levels(attribute)
-        for level in levels if own is None or own in levels else [*levels, own]:
+        if own is not None and own not in levels:
+            levels = sorted([*levels, own], key=partial(amount_of, attribute))
+        for level in levels:
             keys.append((attribute.name, level_label(attribute, level), level == own))
             changed.append(market.varied(name, {attribute.name: level}))
     known = np.array([comparable(market, {name: one}) for one in changed])

@@ -147,8 +147,12 @@ class Market:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of any figure from this market must know."""
-        adjusted = ("Utilities are adjusted by product, to match known shares.",) if self.adjustments else ()
-        return self.utilities.notes + self.flags + adjusted
+        notes = [*self.utilities.notes, *self.flags]
+        if self.adjustments:
+            notes.append("Utilities are adjusted by product, to match known shares.")
+        if self.rule == "first_choice" and self.utilities.membership is not None:
+            notes.append("This fit has no individual utilities, so first choices move whole groups at once.")
+        return tuple(notes)
 
     def shares(self, **settings: Any) -> Table:
         """Who gets what share? By product (and "None"): share, low, high.

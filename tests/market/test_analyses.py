@@ -125,6 +125,12 @@ def test_calibration(rule, tolerance):
     assert list(partly) == approx([0.05, *before[1:] * 0.95 / (1 - before["Ours"])], abs=tolerance)
 
 
+def test_a_product_added_after_calibration_is_like_the_uncalibrated_ones():
+    market = cw.Market(linear_phones(), PRODUCTS).calibrate({"Ours": 0.6})
+    shares = market.change({"Twin": PRODUCTS["Rival"]}).shares()["share"]
+    assert shares["Twin"] == approx(shares["Rival"])
+
+
 def test_calibration_of_the_exponent_and_what_it_refuses():
     flatter = MARKET.shares(exponent=0.4)["share"]
     assert MARKET.calibrate(flatter.to_dict(), by="exponent").exponent == approx(0.4, abs=0.002)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from html import unescape
 
 import pytest
+from markets import PRODUCTS
+from studies import PHONES, phone_answers, simulated_answers
 
 import conjoint_widgets as cw
 from conjoint_widgets.report.sections import market, pricing
-from markets import PRODUCTS
-from studies import PHONES, phone_answers, simulated_answers
 
 pytestmark = pytest.mark.filterwarnings("ignore:The answers cannot tell")
 SECTIONS = [

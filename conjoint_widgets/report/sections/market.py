@@ -131,14 +131,11 @@ def shares(project: Project, *, demand: bool = True) -> Section:
     market, table = case.market, _shares(case.market)
     section.finding(*_standing(case, table), key=not case.illustrative or not demand)
     if case.illustrative:
-        section.paragraph(
-            "This is an illustration, not a real market: the products are those of one task that"
-            " respondents were shown. To simulate your own, list them under [market] in a study file."
-        )
+        section.paragraph("To simulate your own products, list them under [market] in a study file.")
     for flag in market.flags:
         section.warning(flag)
     products = {name: labels(market, levels) for name, levels in market.products.items()}
-    section.table(levels_table(products, "product"), "The products")
+    section.table(levels_table(products, "product"), "The products", headings={one: one for one in products})
     section.chart(share_chart(table, title=case.headline("Share of preference")))
     section.table(table, "Shares", formats={"share": "{:.1%}"})
     section.notes([_reading(market)])
@@ -194,6 +191,8 @@ def _standing(case: Case, table: pd.DataFrame) -> tuple[str, str]:
             details.append(f"{best} {'leads' if rivals.max() > own['share'] else 'comes next'}, with {top}.")
     if case.market.none:
         details.append(f"{table.loc[NONE, 'share']:.0%} would choose none of the products.")
+    if case.illustrative:
+        details.append("The products are those of one task that respondents were shown, not a real market.")
     return case.headline(f"{name} wins {own['share']:.0%} of preference."), " ".join(details)
 
 
@@ -232,7 +231,8 @@ def _scenarios(section: Section, case: Case) -> None:
     grid = pd.concat([_shares(one)["share"] for one in markets], axis=1)
     grid = grid.set_axis(["Now", *scenarios.scenarios], axis=1).rename_axis("product")
     last = sorted(grid.index, key=lambda name: name == NONE)
-    section.table(grid.loc[last], "Every product's share, by scenario", formats="{:.1%}")
+    as_typed = {name: name for name in scenarios.scenarios}
+    section.table(grid.loc[last], "Every product's share, by scenario", formats="{:.1%}", headings=as_typed)
     section.notes([f"Our figures count {listing(scenarios.ours)}, wherever on offer."])
 
 

@@ -39,22 +39,12 @@ def price(project: Project) -> Section:
         return Section()
     market, name = case.market, case.product
     if not market.study.price or pd.isna(market.checked[name].price):
-        return section.paragraph(f"{name} has no price in this study, so money figures are left out.")
+        whose = name if market.study.price else "This study"
+        return section.paragraph(f"{whose} has no price, so money figures are left out.")
     with unless_confounded(section, market, "The effect of price"):
         best = market.best_price(name, also=case.others)
         row, now = best.iloc[0], market.checked[name].price
-        whose = f"our {case.measure}" if case.others else case.measure
-        gain = with_interval(row, "gain", signed(case.amount))
-        section.finding(
-            case.headline(f"{name} earns most {case.measure} at {shown(row['price'], case.money)}."),
-            f"The best price lies from {interval(row['low'], row['high'], case.money)}, with 95% confidence."
-            + (
-                " It is the present price."
-                if row["price"] == now
-                else f" Moving there from {shown(now, case.money)} changes {whose} {case.basis} by {gain}."
-            )
-            + "".join(f" {note}" for note in notes_of(best) if note not in market.notes),
-        )
+        section.finding(*_best_price(case, best))
         curves = {"profit": market.profit_curve, "revenue": market.revenue_curve}
         for measure in dict.fromkeys([case.measure, "revenue"]):
             marks = {now: "Now"} | ({row["price"]: "Best"} if measure == case.measure else {})
@@ -79,6 +69,24 @@ def price(project: Project) -> Section:
     return section
 
 
+def _best_price(case: Case, best: pd.DataFrame) -> tuple[str, str]:
+    row, name, measure = best.iloc[0], case.product, case.measure
+    price, now = shown(row["price"], case.money), shown(case.market.checked[name].price, case.money)
+    headline = f"{name} brings most {measure} at {price}."
+    gain = with_interval(row, "gain", signed(case.amount))
+    details = [f"Moving from {now} to {price} changes {measure} {case.basis} by {gain}."]
+    if price == now:
+        details = ["That is its present price."]
+    elif not row["gain_low"] > 0:
+        headline = f"No other price for {name} clearly brings more {measure} than the present {now}."
+        details.insert(0, f"The estimate peaks at {price}.")
+    if row["low"] < row["high"]:
+        span = interval(row["low"], row["high"], case.money)
+        details.append(f"The best price's 95% interval is {span}.")
+    details += [note for note in notes_of(best) if note not in case.market.notes]
+    return case.headline(headline), " ".join(details)
+
+
 def competition(project: Project) -> Section:
     """Whom the product takes its share from, and whose prices matter to whom."""
     section, case = Section("Competition"), case_of(project)
@@ -87,12 +95,15 @@ def competition(project: Project) -> Section:
     market, name = case.market, case.product
     sources = market.source_of_volume(name)
     if sources["fraction"].notna().any():
-        most = sources.iloc[sources["fraction"].argmax()]
-        whom = "people who would otherwise not buy" if most.name == NONE and market.none else most.name
+        ranked = sources.sort_values("fraction", ascending=False)
+        most, second = ranked.iloc[0], ranked.iloc[1]
+        whom = ["people who would not buy" if one == NONE and market.none else one for one in ranked.index]
+        level = round(most["fraction"], 2) == round(second["fraction"], 2)
         section.finding(
-            case.headline(f"{name} draws most on {whom}."),
-            f"That is the source of {with_interval(most, 'fraction', '{:.0%}')} of its share, where losses in"
+            case.headline(f"{name} draws most on {' and '.join(whom[: 1 + level])}."),
+            f"{with_interval(most, 'fraction', '{:.0%}')} of its share comes from {whom[0]}. Losses in"
             f" proportion to size would give {most['share_without']:.0%}.",
+            key=bool(most["low"] > second["fraction"]),
         )
         section.chart(source_chart(sources, title=f"Where {name}'s share comes from"))
     if market.study.price and not pd.isna(market.checked[name].price):
