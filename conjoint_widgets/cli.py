@@ -12,6 +12,8 @@ from .core.errors import ConjointError
 if TYPE_CHECKING:
     from .report.rendering import Report
 
+_FIRST_RUN = "(The first run after installing takes longer, because it compiles code.)"
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit code: 1 for input that cannot be used, 130 after an interrupt."""
@@ -71,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _demo(options: argparse.Namespace) -> None:
     """run a simulated example study from design to report"""
+    _say(f"Running the example study. {_FIRST_RUN}")
     from .report.demo import run_demo
 
     _announce(run_demo(Path(options.output), _say))
@@ -78,7 +81,7 @@ def _demo(options: argparse.Namespace) -> None:
 
 def _report(options: argparse.Namespace) -> None:
     """analyse answers and write an HTML report"""
-    _say(f"Analysing {options.source} ...")
+    _say(f"Analysing {options.source}. {_FIRST_RUN}")
     from .report.rendering import render
 
     output = options.output or f"{Path(options.source).stem}.html"
@@ -88,7 +91,7 @@ def _report(options: argparse.Namespace) -> None:
 
 def _design(options: argparse.Namespace) -> None:
     """make a design, with files for survey tools and a report on its quality"""
-    _say(f"Designing {options.source} ...")
+    _say(f"Designing {options.source}. {_FIRST_RUN}")
     from .report.design_files import write_design_files
 
     for path in write_design_files(options.source, Path(options.output), seed=options.seed):

@@ -1,1 +1,2 @@
 from .svg import to_svg as to_svg
+from .design import design_progress_charts as design_progress_charts

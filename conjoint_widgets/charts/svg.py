@@ -54,7 +54,7 @@ class Scale:
     def ticks(self, pattern: str) -> list[tuple[float, str]]:
         """Round values' positions and labels, as many as the format can tell apart exactly."""
         for count in (8, 4, 2, 1):
-            values = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
+            values = np.array(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(self.low, self.high))
             slack = 1e-9 * (self.high - self.low)
             values = values[(values >= self.low - slack) & (values <= self.high + slack)]
             labels = [shown(value.round(12), pattern.replace(":d}", ":.0f}")) for value in values]

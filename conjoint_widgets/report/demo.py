@@ -22,7 +22,7 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> Report:
             f" Run it with `conjoint report {source}`, or give the demo another folder with -o."
         )
     write_text(source, text)
-    say(f"1/3 Designing the study in {source}. The first run also compiles code, which takes a while.")
+    say(f"1/3 Designing the study in {source}.")
     write_design_files(source, folder / "design")
     say("2/3 Simulating 300 respondents' answers.")
     design = project_design(Project(source, cache=folder / "design" / CACHE))

@@ -5,24 +5,23 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from .. import fit as fitting
 from ..answers.read import read_study_answers
 from ..charts.formats import csv_text, currency_of, money_pattern
+from ..checks.quality import Quality, QualitySettings, apply_exclusions, check_quality
 from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.errors import ConjointWarning
 from ..core.files import write_text
 from ..core.study import Study
+from ..fit.hb import fit_hb
+from ..fit.hb_result import HierarchicalFit
 from .cache import key_of, remembered
 from .example import example_answers, shuffled_design
 from .inputs import Inputs
-
-if TYPE_CHECKING:
-    from ..fit.hb_result import HierarchicalFit
 
 ResultT = TypeVar("ResultT")
 
@@ -53,17 +52,34 @@ class Project:
         self._results: dict[str, Any] = {}
 
     @cached_property
-    def answers(self) -> Answers:
+    def all_answers(self) -> Answers:
+        """The answers as read, before the exclusions of [quality]."""
         if self.is_example:
             assert self.file.study
             return example_answers(shuffled_design(self.file.study))
         return read_study_answers(self.file)
 
     @cached_property
+    def answers(self) -> Answers:
+        """The answers that every figure rests on."""
+        answers, settings = self.all_answers, self.file.settings("quality", QualitySettings)
+        return apply_exclusions(answers, settings, lambda: self.quality)
+
+    @cached_property
+    def quality(self) -> Quality:
+        """The checks on everyone who answered."""
+        limits = self.file.settings("quality", QualitySettings).model_dump(
+            include={"percentile", "speeder_share"}
+        )
+        return self.cached(
+            check_quality, self.all_answers, self._fit_hb(self.all_answers), **limits, seed=self.seed
+        )
+
+    @cached_property
     def study(self) -> Study:
         """The study as the answers have it, or as the file declares it before there are any."""
         fielded = str(self.file.sections.get("answers", {}).get("file")) in self.inputs.paths()
-        return self.answers.study if fielded else self.file.study or self.answers.study
+        return self.all_answers.study if fielded else self.file.study or self.all_answers.study
 
     @cached_property
     def terms(self) -> dict[str, Any]:
@@ -75,17 +91,20 @@ class Project:
         return {name: option for name, option in terms.items() if option}
 
     @cached_property
-    def hb(self) -> "HierarchicalFit":
+    def hb(self) -> HierarchicalFit:
         """The hierarchical Bayes fit that [model] describes."""
-        answers, options = self.answers, self._hb_options()
+        return self._fit_hb(self.answers)
+
+    def _fit_hb(self, answers: Answers) -> HierarchicalFit:
+        options = self._hb_options()
         with self.file.blamed(), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConjointWarning)  # every table and chart of the fit says it
-            return self.cached(fitting.fit_hb, answers, **options)
+            return self.cached(fit_hb, answers, **options)
 
-    def keep_hb(self, fit: "HierarchicalFit") -> None:
+    def keep_hb(self, fit: HierarchicalFit) -> None:
         """Put a fit in the cache as `hb`. It must come from just these answers and settings."""
         if self._cache:
-            remembered(self._cache, key_of(fitting.fit_hb, [self.answers], self._hb_options()), lambda: fit)
+            remembered(self._cache, key_of(fit_hb, [self.answers], self._hb_options()), lambda: fit)
 
     def _hb_options(self) -> dict[str, Any]:
         return {**self.inputs.model.model_dump(), **self.terms, "seed": self.seed}

@@ -65,7 +65,9 @@ def render(
         "cache": str(path.parent / CACHE) if cache else None,
     }
     if progress is None:
-        progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        progress = type(sys.stderr).__module__.startswith("ipykernel") or bool(
+            sys.stderr and sys.stderr.isatty()
+        )
     with TemporaryDirectory() as scratch:
         notebook = run_notebook(notebook_path, {**parameters, "folder": scratch}, progress=progress)
         html = page_html(notebook, inputs.title)

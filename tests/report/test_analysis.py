@@ -177,7 +177,7 @@ def test_nbval_fails_when_one_stored_number_changes(tmp_path):
     notebook["cells"] = [cell for cell in notebook["cells"] if "sections)" not in "".join(cell["source"])]
     text = json.dumps(notebook)
     (tmp_path / "changed.ipynb").write_text(
-        text.replace("Importance of Price: 0.", "Importance of Price: 1.")
+        text.replace("Importance of Price: 0.3", "Importance of Price: 0.2")
     )
     shutil.copy(TEMPLATES / "conftest.py", tmp_path)
     command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", "changed.ipynb"]
