@@ -158,6 +158,30 @@ def test_the_model_section_reaches_the_fit(tmp_path):
         preferences.importance(project_of(frame, tmp_path, model={"linear": ["Prize"]}))
 
 
+def test_exclusions_and_hold_outs_reach_the_report(tmp_path):
+    frame = phone_answers(respondents=40).to_frame()
+    frame["holdout"] = (frame["task"] == 12).astype(int)
+    project = project_of(frame, tmp_path, model={"draws": 20}, quality={"exclude_respondents": [1, 2]})
+    assert (project.all_answers.n_respondents, len(project.hb.part_worths)) == (40, 38)
+    assert "In 38 hold-out choices" in model.reliability(project).to_html()
+    assert "2 of 40 respondents" in model.method(project).to_html()
+
+
+def test_the_demo_runs_from_design_to_report_and_spares_an_edited_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo"]) == 0
+    folder = tmp_path / "conjoint-demo"
+    html = (folder / "report.html").read_text(encoding="utf-8")
+    for truth in ("simulated answers", "What matters most is Price.", "3 segments"):
+        assert truth in html
+    design, answers = pd.read_csv(folder / "design" / "design.csv"), pd.read_csv(folder / "answers.csv")
+    first = answers[(answers["respondent"] == 1) & (answers["none"] == 0)]
+    assert first["Brand"].tolist() == design.loc[design["version"] == 1, "Brand"].tolist()
+    (folder / "study.toml").write_text("# mine")
+    assert main(["demo"]) == 1
+    assert (folder / "study.toml").read_text() == "# mine"
+
+
 def test_a_fit_handed_to_the_cache_is_the_one_that_the_report_uses(tmp_path):
     source = project_of(phone_answers(respondents=20).to_frame(), tmp_path, model={"draws": 20}).file.path
     cw.Project(source, cache=tmp_path).keep_hb(replace(cw.Project(source).hb, iterations=-1))

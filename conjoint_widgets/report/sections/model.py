@@ -8,6 +8,7 @@ from ...charts.formats import shown
 from ...charts.results import trace_chart
 from ...core.coding import Effect
 from ...core.table import noted
+from ...fit.scores import prediction_scores
 from ..project import Project
 from ..section import Section
 
@@ -67,6 +68,15 @@ def reliability(project: Project) -> Section:
         " sample judge the sampler: its runs should agree, with R-hat at most 1.01, and hold at least 400"
         " draws' worth of information on the average and the spread of every part-worth."
     )
+    if answers.holdout.any():
+        held = answers.select_tasks(answers.holdout)
+        scores = prediction_scores(fit.predict(held)).iloc[0]
+        if scores["tasks"]:
+            section.paragraph(
+                f"In {scores['tasks']:,.0f} hold-out choices, which the model did not see, its likeliest"
+                f" option was the one chosen {scores['hit_rate']:.0%} of the time. Guessing would be right"
+                f" {(1 / held.task_sizes).mean():.0%} of the time."
+            )
     if diagnostics["ess"].notna().any():
         slowest = diagnostics.sort_values("ess").iloc[0]
         section.chart(trace_chart(fit.trace(), slowest["attribute"], slowest["level"], slowest["quantity"]))
