@@ -23,3 +23,8 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext conjoint_widgets` adds `%conjoint [file]`, which opens the workbench."""
+    shell.register_magic_function(import_module(".widgets.lab", __name__).conjoint, "line")

@@ -1,0 +1,15 @@
+from .answers import AnswersPanel as AnswersPanel
+from .design import DesignPanel as DesignPanel
+from .design import PowerPanel as PowerPanel
+from .estimators import HBPanel as HBPanel
+from .estimators import LogitPanel as LogitPanel
+from .estimators import SegmentPanel as SegmentPanel
+from .market_views import SearchPanel as SearchPanel
+from .pilot import PilotPanel as PilotPanel
+from .plotting import plot as plot
+from .quality import QualityPanel as QualityPanel
+from .report import ReportPanel as ReportPanel
+from .results import ResultsPanel as ResultsPanel
+from .simulator import SimulatorPanel as SimulatorPanel
+from .study import StudyPanel as StudyPanel
+from .workbench import Workbench as Workbench

@@ -1,0 +1,315 @@
+"""The bqplot renderer: any Chart as a live figure that is updated in place.
+
+Labels, legends and figures are HTML beside the plot, so that long text wraps and follows the theme.
+"""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from itertools import pairwise
+from math import ceil
+from typing import Any
+from unicodedata import east_asian_width
+
+import bqplot as bq
+import ipywidgets as w
+import numpy as np
+
+from ..charts.chart import PALETTE, Bars, Chart, HeatMap, Lines, Series
+from ..charts.formats import interval, shown
+from ..charts.svg import Scale, extent
+from .controls import html, refill
+from .markup import block, caption
+
+# Data is mapped onto fixed scales, so that a redraw is one message a mark and ticks have whole positions.
+_SPAN = 10_000
+_INK = "var(--jp-ui-font-color1)"
+_LINE, _LETTER, _WIDEST_LABEL = 16, 7.2, 320  # pixels
+_MOST_TIPS, _MOST_NAMED, _MOST_CELL_TEXTS = 120, 12, 400
+
+
+class _View(w.VBox):
+    """A title and a legend over a figure, with columns of text on either side."""
+
+    def __init__(self, kind: str, **margin: int) -> None:
+        self.scales = {name: bq.LinearScale(min=0, max=_SPAN, allow_padding=False) for name in "xy"}
+        self.figure = bq.Figure(fig_margin=margin, padding_y=0, layout={"width": "auto"})
+        self.head, self.left, self.right = html(), html("", "cw-labels"), html("", "cw-labels")
+        plot = w.HBox([self.left, self.figure, self.right], _dom_classes=("cw-plot",))
+        super().__init__([self.head, plot], _dom_classes=("cw-chart", kind))
+
+    def strokes(self, colours: Sequence[str] = (_INK,), **options: Any) -> bq.Lines:
+        return bq.Lines(scales=self.scales, colors=list(colours), apply_clip=False, **options)
+
+    def dots(self, **options: Any) -> bq.Scatter:
+        tip = bq.Tooltip(fields=["name"], show_labels=False)
+        options |= {"display_names": False, "names_unique": False, "apply_clip": False}
+        return bq.Scatter(scales=self.scales, tooltip=tip, **options)
+
+    def axis(self, name: str, **options: Any) -> bq.Axis:
+        direction = "horizontal" if name == "x" else "vertical"
+        return bq.Axis(scale=self.scales[name], orientation=direction, **options)
+
+
+class BarsView(_View):
+    def __init__(self) -> None:
+        super().__init__("cw-bars", top=0, bottom=44, left=14, right=18)
+        self._bars, self._ranges = self.strokes(PALETTE), self.strokes(stroke_width=1.5)
+        self._zero, self._dots = self.strokes(stroke_width=1, opacities=[0.5]), self.dots()
+        self.figure.marks = [self._bars, self._zero, self._ranges, self._dots]
+        self.figure.axes = [self.axis("x", label_offset="36px")]
+
+    def show(self, chart: Bars) -> None:
+        count = len(chart.series)
+        pitch = 18 if count == 1 else _LINE
+        rows = _Rows(chart.labels, chart.groups, count * pitch + 8)
+        scale = Scale(*extent(chart.series, [] if chart.points else [0], 0.03), 0, _SPAN)
+        y = _SPAN * (1 - (rows.middles + (np.arange(count)[:, None] - (count - 1) / 2) * pitch) / rows.height)
+        values, low, high = (scale(_stacked(chart.series, part)) for part in ("values", "low", "high"))
+        zero = float(scale(0.0))
+        self.head.value = block(chart.title, "cw-title") + _legend(chart.series)
+        self.left.value = rows.labels()
+        self.right.value = rows.beside(
+            "".join(_figure(one, at, chart.value_format) for one in chart.series)
+            for at in range(len(chart.labels))
+        )
+        self.figure.layout.height = f"{rows.height + 44}px"
+        _ticks(self.figure.axes[0], scale, chart.value_format, chart.value_label)
+        bars = _segments(np.full_like(values, np.nan if chart.points else zero), values, y, y)
+        _set(self._bars, **bars, stroke_width=pitch - 3)
+        _set(self._ranges, **_segments(low.ravel(), high.ravel(), y.ravel(), y.ravel()))
+        _set(self._zero, x=np.full(2, zero), y=np.array([0.0, _SPAN]), visible=bool(0 <= zero <= _SPAN))
+        known = np.argwhere(np.isfinite(values))
+        _set(
+            self._dots,
+            x=values[*known.T],
+            y=y[*known.T],
+            names=np.array([f"{chart.labels[at]}: {_tip(chart.series[n], at, chart)}" for n, at in known]),
+            colors=[PALETTE[n % len(PALETTE)] for n, _ in known] or [_INK],
+            opacities=np.array([float(chart.points)]),
+            default_size=70 if chart.points else 300,
+        )
+
+
+class LinesView(_View):
+    def __init__(self) -> None:
+        super().__init__("cw-lines", top=12, bottom=44, left=66, right=22)
+        self._bands = self.strokes(PALETTE, fill="inside", close_path=True, stroke_width=0)
+        self._lines, self._dots = self.strokes(PALETTE), self.dots(default_size=90, opacities=[0.0])
+        self._rules = self.strokes(stroke_width=1, line_style="dashed")
+        self._names = bq.Label(
+            scales=self.scales, colors=[_INK], default_size=11, font_weight="normal", x_offset=4, y_offset=-7
+        )
+        self._names.apply_clip = False
+        self.figure.marks = [self._bands, self._lines, self._rules, self._names, self._dots]
+        self.figure.axes = [self.axis("x", label_offset="36px", grid_lines="none"), self.axis("y")]
+        self.figure.layout.height = "230px"
+
+    def show(self, chart: Lines) -> None:
+        across = Scale(*extent([Series("", chart.x)], [at for at, _ in chart.x_marks], 0), 0, _SPAN)
+        if len(chart.x) > 1:  # lines run from edge to edge
+            ends = [*chart.x, *(at for at, _ in chart.x_marks)]
+            across = Scale(min(ends), max(ends), 0, _SPAN) if min(ends) < max(ends) else across
+        up = Scale(*extent(chart.series, [at for at, _ in chart.value_marks], 0.06), 0, _SPAN)
+        x = across(chart.x)
+        values, low, high = (up(_stacked(chart.series, part)) for part in ("values", "low", "high"))
+        self.head.value = block(chart.title, "cw-title") + _legend(chart.series, chart.value_label)
+        _ticks(self.figure.axes[0], across, chart.x_format, chart.x_label)
+        _ticks(self.figure.axes[1], up, chart.value_format)
+        if len(x) == 1:  # bqplot would squeeze one point into a number
+            x, values, low, high = (part.repeat(2, axis=-1) for part in (x, values, low, high))
+        _set(self._lines, x=x, y=values, stroke_width=2.2 if len(x) < 60 and len(values) < 9 else 1.2)
+        if banded := bool(np.isfinite(low).any()):
+            outline = np.hstack([np.where(np.isfinite(low), low, values), np.fmax(high, values)[:, ::-1]])
+            fills = [PALETTE[n % len(PALETTE)] for n in range(len(values))]
+            _set(self._bands, x=np.append(x, x[::-1]), y=outline, fill_colors=fills)
+            self._bands.fill_opacities = [0.18] * len(fills)
+        self._bands.visible = banded
+        self._show_marks(chart, across, up)
+        known = np.argwhere(np.isfinite(values[:, : len(chart.x)]) & (values.size <= _MOST_TIPS))
+        tips = [
+            f"{shown(chart.x[at], chart.x_format)}: {_tip(chart.series[n], at, chart)}" for n, at in known
+        ]
+        _set(self._dots, x=x[known[:, 1]], y=values[*known.T], names=np.array(tips))
+
+    def _show_marks(self, chart: Lines, across: Scale, up: Scale) -> None:
+        upright = [(across(at), across(at), 0, _SPAN) for at, _ in chart.x_marks]
+        level = [(0, _SPAN, up(at), up(at)) for at, _ in chart.value_marks]
+        x0, x1, y0, y1 = np.array(upright + level, dtype=float).reshape(-1, 4).T
+        _set(self._rules, **_segments(x0, x1, y0, y1))
+        y1[: len(upright)] *= 0.96 - 0.09 * np.arange(len(upright))
+        texts = np.array([text for _, text in chart.x_marks + chart.value_marks])
+        _set(self._names, x=np.minimum(x0, 0.92 * _SPAN), y=y1, text=texts)
+
+
+class HeatView(_View):
+    def __init__(self) -> None:
+        super().__init__("cw-heat", top=0, bottom=0, left=0, right=0)
+
+    def show(self, chart: HeatMap) -> None:
+        rows, values = _Rows(chart.rows, None, 26), np.asarray(chart.values, dtype=float)
+        edges = np.linspace(0, _SPAN, len(chart.columns) + 1)
+        heads = "".join(block(name) or "<div></div>" for name in chart.columns)
+        self.head.value = (
+            block(chart.title, "cw-title")
+            + caption(chart.value_label)
+            + f'<div class="cw-columns" style="margin-left:{rows.width}px">{heads}</div>'
+        )
+        self.left.value = rows.labels()
+        self.figure.layout.height = f"{rows.height}px"
+        self.layout.max_width = f"{rows.width + 170 * len(chart.columns)}px"
+        row, column = np.argwhere(np.isfinite(values)).T
+        cells = values[row, column]
+        top, bottom = (
+            _SPAN * (1 - (rows.middles + s * (rows.heights / 2 - 1)) / rows.height) for s in (-1, 1)
+        )
+        left, right = edges[:-1] + 8, edges[1:] - 8
+        boxes = self.strokes(
+            x=np.stack([left, right, right, left], axis=1)[column],
+            y=np.stack([top, top, bottom, bottom], axis=1)[row],
+            fill="inside",
+            close_path=True,
+            stroke_width=0,
+            fill_colors=_shades(cells, chart.centre),
+        )
+        texts = np.array([shown(cell, chart.value_format) for cell in cells])
+        middles = {"x": ((left + right) / 2)[column], "y": ((top + bottom) / 2)[row]}
+        names = [
+            f"{chart.rows[r]}, {chart.columns[c]}: {t}" for r, c, t in zip(row, column, texts, strict=True)
+        ]
+        marks = [boxes, self.dots(**middles, names=np.array(names), opacities=[0.0], default_size=400)]
+        if len(cells) <= _MOST_CELL_TEXTS and len(chart.columns) <= 20:
+            style = {"colors": ["#111111"], "default_size": 12, "font_weight": "normal", "align": "middle"}
+            marks.insert(1, bq.Label(scales=self.scales, text=texts, **middles, **style))
+        before, self.figure.marks = self.figure.marks, marks if len(cells) else []
+        for mark in before:
+            mark.close()
+
+
+_VIEWS: dict[type, Any] = {Bars: BarsView, Lines: LinesView, HeatMap: HeatView}
+
+
+class Exhibit(w.Box):
+    """Charts and pieces of HTML in a flow. Each place keeps its widgets while it holds the same kind."""
+
+    def __init__(self) -> None:
+        super().__init__(_dom_classes=("cw-exhibit",))
+        self.items: tuple[Chart | str, ...] = ()
+
+    def show(self, *items: Chart | str, said: Sequence[str] = ()) -> None:
+        """Draw these. The charts' notes follow them, each once, unless it is in the HTML or `said`."""
+        text = "".join([*map(escape, said), *(item for item in items if isinstance(item, str))])
+        notes = dict.fromkeys(note for item in items if isinstance(item, Chart) for note in item.notes)
+        self.items = (*items, "".join(caption(note) for note in notes if escape(note) not in text))
+        spare, views = list(self.children), []
+        for item in self.items:
+            kind = _VIEWS.get(type(item), w.HTML)
+            view = next((one for one in spare if type(one) is kind), None)
+            if view is None:
+                view = html() if isinstance(item, str) else kind()
+            else:
+                spare.remove(view)
+            if isinstance(item, str):
+                view.value = item
+            else:
+                view.show(item)
+            views.append(view)
+        refill(self, views)
+
+
+class _Rows:
+    """Where each label's row lies, in pixels from the top, with room for wrapping and for group headings."""
+
+    def __init__(self, labels: Sequence[str], groups: Sequence[str] | None, least: int) -> None:
+        widths = [sum(_LETTER * (1 + (east_asian_width(c) in "WF")) for c in str(label)) for label in labels]
+        self.width = int(min(max([50, *widths]) + 24, _WIDEST_LABEL))
+        self._labels = labels
+        self._headings = [
+            new if new != old else "" for old, new in pairwise(["", *(groups or [""] * len(labels))])
+        ]
+        self.heights = np.array([max(least, _LINE * ceil(one / (self.width - 24)) + 6) for one in widths])
+        bottoms = np.cumsum(self.heights + [26 * bool(heading) for heading in self._headings])
+        self.middles, self.height = bottoms - self.heights / 2, int(bottoms.max(initial=1))
+
+    def labels(self) -> str:
+        texts = [escape(str(label)) for label in self._labels]
+        return self._column(
+            texts, "cw-label", [escape(one) for one in self._headings], f"width:{self.width}px"
+        )
+
+    def beside(self, cells: Iterable[str]) -> str:
+        return self._column(cells, "cw-values", [""] * len(self._labels), "min-width:170px")
+
+    def _column(self, cells: Iterable[str], kind: str, headings: Sequence[str], style: str) -> str:
+        parts = []
+        for cell, height, starts, heading in zip(cells, self.heights, self._headings, headings, strict=True):
+            if starts:
+                parts.append(f'<div class="cw-group" style="height:26px"><span>{heading}</span></div>')
+            parts.append(f'<div class="{kind}" style="height:{height}px">{cell}</div>')
+        return f'<div class="cw-rows" style="{style}">{"".join(parts)}</div>'
+
+
+def _set(widget: w.Widget, **traits: Any) -> None:
+    with widget.hold_sync():
+        for name, value in traits.items():
+            before = getattr(widget, name)
+            numbers = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+            if not (
+                numbers and before is not None and np.array_equal(before, value.squeeze(), equal_nan=True)
+            ):
+                setattr(widget, name, value)
+
+
+def _ticks(axis: bq.Axis, scale: Scale, pattern: str, label: str = "") -> None:
+    ticks = {round(position): text for position, text in scale.ticks(pattern)}
+    _set(axis, tick_labels=ticks, tick_values=np.array(list(ticks), dtype=float), label=label)
+
+
+def _stacked(series: Sequence[Series], part: str) -> np.ndarray:
+    """(series, point), with NaN for whatever is missing or infinite."""
+    rows = [
+        np.full(len(one.values), np.nan) if getattr(one, part) is None else getattr(one, part)
+        for one in series
+    ]
+    return np.nan_to_num(np.array(rows, dtype=float), nan=np.nan, posinf=np.nan, neginf=np.nan)
+
+
+def _segments(x0: np.ndarray, x1: np.ndarray, y0: np.ndarray, y1: np.ndarray) -> dict[str, np.ndarray]:
+    """Separate strokes as one line with gaps, for each row of the arguments."""
+    whole = np.isfinite(x0 + x1)
+    x = np.nan_to_num(np.stack([x0, x1, x1], axis=-1))
+    y = np.where(whole[..., None], np.stack([y0, y1, y1 * np.nan], axis=-1), np.nan)
+    shape = (*x0.shape[:-1], 3 * x0.shape[-1])
+    return {"x": x.reshape(shape), "y": y.reshape(shape)}
+
+
+def _range(series: Series, at: int, pattern: str) -> str:
+    if series.low is None or series.high is None or np.isnan(series.low[at]):
+        return ""
+    return interval(series.low[at], series.high[at], pattern)
+
+
+def _figure(series: Series, at: int, pattern: str) -> str:
+    value, span = escape(shown(series.values[at], pattern)), escape(_range(series, at, pattern))
+    return f'<div><b>{value}</b><span class="cw-caption">{span}</span></div>'
+
+
+def _tip(series: Series, at: int, chart: Chart) -> str:
+    span = _range(series, at, chart.value_format)
+    return shown(series.values[at], chart.value_format) + (f" ({span})" if span else "")
+
+
+def _legend(series: Sequence[Series], lead: str = "") -> str:
+    keys = [
+        f'<span><i style="background:{PALETTE[n % len(PALETTE)]}"></i>{escape(one.name)}</span>'
+        for n, one in enumerate(series if 1 < len(series) <= _MOST_NAMED else ())
+    ]
+    first = f'<span class="cw-caption">{escape(lead)}</span>' if lead else ""
+    return f'<div class="cw-legend">{first}{"".join(keys)}</div>'
+
+
+def _shades(values: np.ndarray, centre: float | None) -> list[str]:
+    """From pale to blue, or to orange below the centre: all light enough for black figures."""
+    offsets = values - (min(values.min(initial=0), 0) if centre is None else centre)
+    strength = np.abs(offsets)[:, None] / (np.abs(offsets).max(initial=0) or 1)
+    ends = np.where(offsets[:, None] < 0, [230, 159, 0], [86, 170, 228])
+    return ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in (242 + strength * (ends - 242)).astype(int)]

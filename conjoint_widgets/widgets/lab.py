@@ -1,0 +1,50 @@
+"""Ways into the workbench: `conjoint lab`, and the `%conjoint` magic."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from ..core.errors import ConjointError
+from ..core.files import write_text
+
+_LARGEST_UPLOAD = 500_000_000
+
+
+def launch(file: str | None = None) -> None:
+    """Start JupyterLab in this folder, on a notebook that holds the workbench."""
+    from jupyterlab.labapp import LabApp
+    from traitlets.config import Config
+
+    notebook = write_notebook(file)
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's "python3"
+    server = Config({"ServerApp": {"tornado_settings": {"websocket_max_message_size": _LARGEST_UPLOAD}}})
+    LabApp.launch_instance([str(notebook)], config=server)
+
+
+def write_notebook(file: str | None) -> Path:
+    """The notebook for this file. One that is there already is the user's, and is kept as it is."""
+    if file is not None and not Path(file).is_file():
+        raise ConjointError(
+            f"There is no file {file}. Give a study file, an answers file or a saved workbench."
+        )
+    path = Path("workbench.ipynb" if file is None else f"workbench-{Path(file).name.replace('.', '-')}.ipynb")
+    if not path.exists():
+        code = (
+            "# Press Shift+Enter to open the workbench. It saves your work as you go.\n"
+            f"import conjoint_widgets as cw\n\nworkbench = cw.Workbench({'' if file is None else repr(file)})\nworkbench"
+        )
+        after = "Cells below can use what the panels have made, as in `cw.importance(workbench.hb.value)`."
+        kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        cells = [new_code_cell(code), new_markdown_cell(after)]
+        write_text(path, nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": kernel})))
+    return path
+
+
+def conjoint(line: str) -> Any:
+    """%conjoint [file] opens the workbench, on a study file, an answers file or a saved workbench."""
+    from .workbench import Workbench
+
+    return Workbench(line.strip().strip("\"'") or None)

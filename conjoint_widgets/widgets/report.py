@@ -1,0 +1,133 @@
+"""The report panel: one click renders the report and offers it."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as w
+import numpy as np
+
+from ..core.errors import ConjointError
+from ..core.progress import Job, Progress
+from ..core.storage import fingerprint
+from ..report.notebooks import TEMPLATES
+from ..report.project import Project
+from ..report.rendering import CACHE, Report, render
+from .controls import Form, choice, field, html
+from .export import Export
+from .files import FOLDER
+from .jobs import JobPanel
+from .markup import call, caption, cautions, download
+
+_ON_THE_FIT = ("analysis", "pricing", "study")  # the templates that show the hierarchical Bayes fit
+
+
+class ReportPanel(JobPanel):
+    """Renders the report of a study file or an answers file into `folder`. `value` is the Report."""
+
+    makes, takes = Report, Export
+    verb, can_stop = "Make the report", False
+    preparing = "Starting."
+    without_source = "There is nothing to report on yet."
+    without_value = "Fill in the cover if you like, and press Make the report."
+    remedy = "Something has changed since this report. Make it again."
+
+    def __init__(
+        self, file: str | PathLike[str] | None = None, *, folder: str | PathLike[str] = FOLDER
+    ) -> None:
+        super().__init__()
+        self.folder = Path(folder)
+        self.obstacle = ""  # why the analysis cannot be reported yet, in words
+        names = sorted(path.stem for path in TEMPLATES.glob("*.ipynb"))
+        self.form = Form(
+            template=choice("Kind of report", {name: name.capitalize() for name in names}, value="analysis"),
+            title=field(w.Text, "Title", wide=True),
+            subtitle=field(w.Text, "Subtitle", wide=True),
+            client=field(w.Text, "Client"),
+            author=field(w.Text, "Author"),
+        )
+        self.aside = html()
+        self.controls.children = [self.watch(self.form).row(), self.form.note, self.aside, self.run_bar]
+        self.begin(None)
+        if file:
+            with self.acting():
+                self.source = Export.read(Path(file))
+                self.form.values = self.source.sections.get("report", {})
+
+    @property
+    def cover(self) -> dict[str, Any]:
+        """The [report] section. Answers that were simulated are called so, whatever else the cover says."""
+        cover = {"title": "Conjoint study"} | self.settings
+        answers = self.source and self.source.answers
+        origin = [note for note in (answers.notes if answers else ()) if note.startswith("These a")]
+        return cover | (
+            {"subtitle": " ".join([cover.get("subtitle", ""), *origin]).strip()} if origin else {}
+        )
+
+    def identify(self, source: Export | None) -> str:
+        fit = source and source.fit
+        return fingerprint(source and [source.study, source.sections, fit and fit.population])
+
+    @property
+    def _blocked(self) -> str:
+        template = self.form["template"].value
+        if self.source is None:
+            return self.without_source
+        if template == "design":
+            return "" if self.source.study else "A design report needs a complete study."
+        return self.obstacle
+
+    @property
+    def ready(self) -> bool:
+        return not self._blocked
+
+    def advice(self) -> str:
+        if self._blocked and not self.running:
+            return cautions([("Out of date. " if self.stale else "") + self._blocked])
+        return super().advice()
+
+    def start(self) -> "ReportPanel":
+        with self.acting():
+            if self._blocked:
+                raise ConjointError(self._blocked)
+            super().start()
+        return self
+
+    @property
+    def is_old(self) -> bool:
+        return super().is_old or bool(self._blocked and not self.given)
+
+    def job(self) -> Job[Any]:
+        path = self.source.write(self.folder / "study.toml", report=self.cover)
+        return _render(self.source, path, self.form["template"].value in _ON_THE_FIT)
+
+    def draw(self) -> None:
+        report = self.value
+        if not report.path.is_file():
+            raise ConjointError(f"The report {report.path} is no longer there. Make it again.")
+        self.exhibit.show(
+            cautions(report.warnings),
+            download(report.path, "Download the report"),
+            caption(f"Its tables, charts and each respondent's part-worths are in {report.folder}."),
+        )
+
+    def code(self) -> str:
+        study, page = (str(self.folder / name) for name in ("study.toml", "report.html"))
+        return f"{call('cw.render', study, page)}\n# In a terminal: conjoint report {study} -o {page}"
+
+
+def _render(export: Export, path: Path, on_the_fit: bool) -> Job[Report]:
+    yield Progress("Writing the report", 0, 1)
+    fit = export.fit if on_the_fit else None
+    if fit is not None:
+        project = Project(path, cache=path.parent / CACHE)
+        if export.reproducible and export.answers is None:
+            project.keep_hb(fit)
+        ours, its = fit.utilities.coefficients, project.hb.utilities.coefficients
+        if ours.shape != its.shape or not np.allclose(ours, its, atol=1e-6):
+            raise ConjointError(
+                "The report would not show the same fit as the panels, because the settings do not give that fit."
+                " Fit hierarchical Bayes again in the Estimate tab."
+            )
+    report = render(path, path.with_name("report.html"), progress=False)
+    yield Progress("Written", 1, 1, lambda: report)
