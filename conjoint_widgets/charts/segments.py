@@ -10,6 +10,8 @@ from ..core.table import notes_of
 from .chart import Bars, HeatMap, Lines, Series
 from .estimation import interval_series
 
+_MOST_BARS = 3
+
 
 def segment_name(number: object) -> str:
     return f"Segment {number}"
@@ -58,9 +60,20 @@ def size_chart(sizes: pd.DataFrame) -> Bars:
     )
 
 
-def segment_importance_chart(table: pd.DataFrame) -> Bars:
-    """The table of `segment_importance`, with a bar for each segment under each attribute."""
+def segment_importance_chart(table: pd.DataFrame) -> Bars | HeatMap:
+    """The table of `segment_importance`, as bars with intervals or, for many segments, as a heat map."""
     order = table.groupby("attribute", sort=False)["importance"].mean().sort_values(ascending=False).index
+    if table["segment"].nunique() > _MOST_BARS:
+        grid = table.pivot_table("importance", "attribute", "segment", dropna=False).reindex(order)
+        return HeatMap(
+            title="What matters to each segment",
+            value_label="Importance",
+            value_format="{:.0%}",
+            rows=tuple(order),
+            columns=tuple(map(segment_name, grid.columns)),
+            values=grid.to_numpy(),
+            notes=notes_of(table),
+        )
     return Bars(
         title="What matters to each segment",
         value_label="Importance",

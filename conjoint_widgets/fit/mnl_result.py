@@ -95,7 +95,7 @@ class LogitFit(Fit):
         frame = coefficient_table(contrasts, self.parameters, self._covariances, status, **options)
         notes = list(self.notes)
         if "confounded" in status:
-            notes.append("Holding one of the confounded levels at a value, with fixed=, identifies the rest.")
+            notes.append("Fixing one of the confounded levels at a value identifies the rest.")
         if len(self.resamples):
             steady = (status == "") & self.unsteady.estimable(contrasts.rows)
             frame.loc[~steady, "se_bootstrap"] = np.nan

@@ -22,10 +22,12 @@ FLEXMIX = """
 suppressMessages({library(flexmix); library(survival)})
 d <- read.csv(commandArgs(TRUE)[1])
 for (name in c("Canon", "Nikon", "Panasonic", "Sony")) d[[name]] <- as.numeric(d$brand == name)
-for (name in c("pixels", "zoom", "video", "swivel", "wifi")) d[[name]] <- as.numeric(d[[name]] %in% c("high", "yes"))
+for (name in c("pixels", "zoom", "video", "swivel", "wifi"))
+  d[[name]] <- as.numeric(d[[name]] %in% c("high", "yes"))
 d$price <- ifelse(is.na(d$price), 0, d$price / 100)
 d$set <- as.integer(factor(paste(d$respondent, d$task)))
-model <- chosen ~ Canon + Nikon + Panasonic + Sony + pixels + zoom + video + swivel + wifi + price | respondent
+model <- chosen ~ Canon + Nikon + Panasonic + Sony + pixels + zoom + video + swivel + wifi +
+  price | respondent
 for (seed in 1:3) {
   set.seed(seed)
   took <- system.time(fit <- flexmix(model, data = d, k = 3, model = FLXMRcondlogit(strata = ~set)))

@@ -47,7 +47,7 @@ def estimates(project: Project) -> Section:
         " Only signs and ratios have meaning, because the scale depends on how consistently people choose."
         " Of intervals made in this way, 95% cover the true value."
     )
-    chart = coefficient_chart(table)
+    chart = coefficient_chart(noted(table, fit.notes))
     if chart.labels:
         section.chart(chart)
     error = "se_robust" if fit.errors == "robust" else "se"
@@ -99,7 +99,7 @@ def willingness(project: Project) -> Section:
     if len(levels):
         top = levels.nlargest(1, "wtp").iloc[0]
         section.finding(
-            f"Changing {top['attribute']} from {top['versus']} to {top['level']} is worth the most:"
+            f"The most valued change is {top['attribute']} from {top['versus']} to {top['level']}, at"
             f" {shown(top['wtp'], money)}.",
             f"The 95% interval is {interval(top['low'], top['high'], money)}. It is the rise in"
             f" {fit.study.price} that would leave respondents indifferent.",

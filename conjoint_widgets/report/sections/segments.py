@@ -21,6 +21,7 @@ from ..project import Project
 from ..section import Section
 from .findings import joined
 
+_MOST_ROWS_UNASKED = 100_000
 _CLEAR_LEAD = 0.04  # of the sum of a segment's ranges
 
 
@@ -33,15 +34,33 @@ def segment_fit(project: Project) -> SegmentFit:
 
 
 def segments(project: Project) -> Section:
-    """How many segments there are, how large, and what matters to each. Members go to an attached file."""
+    """The segments in brief, for a report that is about more. A large study must ask for them."""
+    answers = project.answers
+    if "segments" not in project.file.sections and len(answers.levels) > _MOST_ROWS_UNASKED:
+        return Section("Segments").paragraph(
+            "Segments were not searched for, because that takes minutes in a study of this size. To include"
+            " them, add a [segments] section to the study file or use the segments template."
+        )
+    return _summary(project, Section("Segments"), alone=False).notes(segment_fit(project).notes)
+
+
+def overview(project: Project) -> Section:
+    """How many segments there are, how large, and what matters to each, to open a report on them."""
     fit, section = segment_fit(project), Section("Segments")
     for note in fit.notes:
         # Separation that the prior has dealt with is small print.
         if not (fit.penalty and note.startswith("Perfect separation")):
             section.warning(note)
+    _summary(project, section, alone=True)
+    return section.chart(size_chart(fit.sizes())) if fit.n_segments > 1 else section
+
+
+def _summary(project: Project, section: Section, *, alone: bool) -> Section:
+    """Adds the finding, a line on each segment and their importances. Members go to an attached file."""
+    fit = segment_fit(project)
     if fit.n_segments == 1:
         if fit.rule == "given":
-            return Section()
+            return section
         return section.finding(
             "No distinct segments were found.",
             f"Up to {fit.comparison.index[-1]} were tried, and a single group has the best BIC.",
@@ -58,12 +77,12 @@ def segments(project: Project) -> Section:
         detail += (
             f" The importance of {widest.name} varies most, from {widest['min']:.0%} to {widest['max']:.0%}."
         )
-    section.finding(f"Respondents {verb} into {fit.n_segments} segments.", detail)
+    section.finding(f"Respondents {verb} into {fit.n_segments} segments.", detail, key=alone or not gradual)
     section.bullets(
         f"{segment_name(number)} ({share}) {_portrait(fit, importance, number)}."
         for number, share in zip(sizes.index, shares, strict=True)
     )
-    return section.notes(gradual).chart(size_chart(sizes)).chart(segment_importance_chart(importance))
+    return section.notes(gradual).chart(segment_importance_chart(importance))
 
 
 def preferences(project: Project) -> Section:
@@ -141,7 +160,7 @@ def number(project: Project) -> Section:
     table = noted(table, [note for note in notes_of(table) if note not in fit.notes])
     row = table.loc[count]
     reason = {
-        "given": "The number of segments was set in the study file.",
+        "given": "The number of segments was set in advance.",
         "elbow": f"BIC falls steeply up to {count} segments, and hardly any further.",
         "lowest BIC": f"BIC is lowest with {count} segment{'s' * (count > 1)}.",
     }[fit.rule]
@@ -172,10 +191,10 @@ def method(project: Project) -> Section:
     return (
         Section("Method")
         .paragraph(
-            "A latent class logit gives each segment its own part-worths, and each respondent a probability of"
-            " belonging to each segment. It was fitted by the EM algorithm from many random starts."
-            f" {prior}Segments are numbered from the largest. Intervals are 95% intervals that take the number"
-            " of segments as known. Entropy is 1 when everyone's segment is certain."
+            "A latent class logit gives each segment its own part-worths, and each respondent a"
+            " probability of belonging to each segment. It was fitted by the EM algorithm from many random"
+            f" starts. {prior}Segments are numbered from the largest. The 95% intervals take the number of"
+            " segments as known. Entropy is 1 when everyone's segment is certain."
         )
         .bullets(project.answers.notes)
     )
