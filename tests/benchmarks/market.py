@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from markets import covered, phone_people, posterior, rows, sample, softmax, surveyed
 from studies import PHONE_WORTHS, PHONES

@@ -160,8 +160,8 @@ def add_demand(section: Section, case: Case, *, key: bool) -> None:
     clear = average["high"] < 0
     section.finding(
         case.headline(
-            f"{name}'s share {verb} from {first:.0%} at {shown(low, case.money)} to {last:.0%} at"
-            f" {shown(high, case.money)}."
+            f"{name}'s share {verb} from {first:.0%} to {last:.0%} as its price goes from"
+            f" {interval(low, high, case.money)}."
         ),
         f"The average price elasticity is {with_interval(average, 'elasticity', '{:.2f}')}"
         + (f", so demand is {average['demand']!s}." if clear else ", so price has no clear downward pull."),
@@ -190,7 +190,7 @@ def _standing(case: Case, table: pd.DataFrame) -> tuple[str, str]:
         else:
             details.append(f"{best} {'leads' if rivals.max() > own['share'] else 'comes next'}, with {top}.")
     if case.market.none:
-        details.append(f"{table.loc[NONE, 'share']:.0%} would choose none of the products.")
+        details.append(f"{table['share'][NONE]:.0%} would choose none of the products.")
     if case.illustrative:
         details.append("The products are those of one task that respondents were shown, not a real market.")
     return case.headline(f"{name} wins {own['share']:.0%} of preference."), " ".join(details)
