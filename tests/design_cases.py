@@ -63,3 +63,8 @@ def is_valid(case, found):
         ((found[..., a] == x) & (found[..., b] == y)).any() for (a, x), (b, y) in case["prohibitions"]
     )
     return not banned and all(len({*map(tuple, task)}) == len(task) for tasks in found for task in tasks)
+
+
+def meets(case, found):
+    figures = score(case, found)
+    return all(figures[key] <= most for key, most in case["target_at_most"][0].items() if key != "cpu_s")

@@ -48,9 +48,9 @@ class Power:
     @property
     def notes(self) -> tuple[str, ...]:
         return (
-            f"From {len(self.z):,} simulated studies of each size, in which the two levels' part-worths differ"
-            f" by {self.difference:g} on average and people vary around each by {self.spread:g}. Each is fitted"
-            f" by a pooled logit and tested at {self.confidence:.0%}, with errors clustered by respondent.",
+            f"From {len(self.z):,} simulated studies of each size. The two levels' part-worths differ by"
+            f" {self.difference:g} on average, and people vary around each by {self.spread:g}. Each study is"
+            f" fitted by a pooled logit and tested at {self.confidence:.0%}, clustered by respondent.",
         )
 
     @property
@@ -64,7 +64,7 @@ class Power:
         return noted(pd.DataFrame(found, index, [name for name, _, _ in self.pairs]), self.notes)
 
     def table(self) -> pd.DataFrame:
-        """The respondents needed to reach the target power, with a 95% interval for the simulation's error."""
+        """The respondents needed for the target power, with a 95% interval for the simulation's error."""
         # A z statistic grows with the root of the sample size, so all sizes inform one slope.
         slopes = np.sqrt(self.respondents) @ self.z / self.respondents.sum()
         slope, error = slopes.mean(axis=0), 1.96 * slopes.std(axis=0) / np.sqrt(len(slopes))
@@ -82,11 +82,15 @@ class Power:
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
-    """All that one simulated study needs, so that studies can be run anywhere and in any order."""
+    """All that one simulated study needs, so that studies can be run anywhere and in any order.
+
+    part_worths: with the first level of each pair ahead, and with the second. Studies take them in turn,
+        because a pooled logit of people who differ leans a little one way, which is not power.
+    """
 
     design: Design
     coding: Coding
-    part_worths: dict[str, Any]
+    part_worths: tuple[dict[str, Any], dict[str, Any]]
     spread: float
     contrasts: np.ndarray
     information: np.ndarray
@@ -98,7 +102,7 @@ class _Trial:
         seed, study = int(rng.integers(2**32)), self.design.study
         dealt = Design(study, self.design.levels[rng.permutation(len(self.design.levels))[:respondents]])
         people = simulate_respondents(
-            study, self.part_worths, respondents=respondents, spread=self.spread, seed=seed
+            study, self.part_worths[simulation % 2], respondents=respondents, spread=self.spread, seed=seed
         )
         answers = simulate_answers(dealt, people, seed=seed)
         choices = pack_answers(answers, self.coding.blocks(answers.levels, answers.is_none))
@@ -112,7 +116,7 @@ class _Trial:
             axis=1
         )
         # A level that was always or never chosen has no finite estimate, and counts as not detected.
-        differences = self.contrasts @ fit.coefficients
+        differences = self.contrasts @ fit.coefficients * (-1) ** simulation
         finite = fit.converged & (variances > 1e-12) & (np.abs(differences) < 12)
         return np.where(finite, differences / np.sqrt(np.maximum(variances, 1e-12)), 0.0)
 
@@ -122,7 +126,7 @@ def simulate_power(design: Design, *, progress: bool | None = None, **options: A
 
     difference: in part-worths. 0.2 is a preference of 55% to 45% between otherwise equal products.
     compare: the two levels to test, as in {"Brand": ["A", "B"]}. By default every attribute is tested, on
-        the two levels that the design compares worst, or on the ends of a slope.
+        the two levels that the design compares worst among neighbours in the priors, or on a slope's ends.
     spread: the standard deviation of people's own part-worths around the average.
     respondents: the sample sizes to simulate. By default, five around the likely answer.
     simulations: studies of each size. target: the power wanted. confidence: that of the test.
@@ -160,7 +164,7 @@ def power_job(
     if compare is not None and not (isinstance(compare, Mapping) and compare):
         raise ConjointError('compare names two levels of an attribute, as in {"Brand": ["A", "B"]}.')
     worths: dict[str, Any] = {**dict(zip(study.names, model.worths, strict=True)), NONE: model.none_utility}
-    pairs, contrasts = [], []
+    truths, pairs, contrasts = (worths, dict(worths)), [], []
     for name in compare or study.names:
         a = study.position(name)
         effect = model.coding.effects[a]
@@ -171,13 +175,14 @@ def power_job(
         table, worth = effect.table - effect.table.mean(axis=0), model.worths[a]
         projection = table @ np.linalg.pinv(table)
         worth, along = projection @ worth, projection[first] - projection[second]
-        worths[study.names[a]] = worth + along * (difference - worth[first] + worth[second]) / (along @ along)
+        for truth, gap in zip(truths, (difference, -difference), strict=True):
+            truth[study.names[a]] = worth + along * (gap - worth[first] + worth[second]) / (along @ along)
         pairs.append((study.names[a], effect.attribute.levels[first], effect.attribute.levels[second]))
         contrasts.append(row)
 
     sizes = _sizes(quality, np.array(contrasts), difference, respondents)
     fielded = Design(study, design.estimation_levels)
-    trial = _Trial(fielded, model.coding, worths, spread, np.array(contrasts), quality.information, seed)
+    trial = _Trial(fielded, model.coding, truths, spread, np.array(contrasts), quality.information, seed)
     z = np.zeros((simulations, len(sizes), len(pairs)))
     for start in range(0, simulations, cores()):
         done = min(start + cores(), simulations)
@@ -203,7 +208,8 @@ def _pair(quality: DesignQuality, a: int, named: Sequence[object] | None) -> tup
             raise ConjointError(f"compare needs two different levels of {attribute.name}, not {named!r}.")
     elif effect.form == "levels":
         rows = quality.model.coding.level_rows(a)
-        variances = quality.variances(rows[:, None] - rows)
+        rank = np.unique(worth.round(9), return_inverse=True)[1]
+        variances = quality.variances(rows[:, None] - rows) * (np.abs(rank[:, None] - rank) <= 1)
         levels = list(divmod(int(np.round(variances / variances.max(), 9).argmax()), len(rows)))
     else:
         levels = [int(effect.table[:, 0].argmin()), int(effect.table[:, 0].argmax())]

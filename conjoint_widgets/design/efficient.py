@@ -18,7 +18,7 @@ _BLOCK = 10  # versions that are searched together; blocks are independent, so t
 _POOLED = 3.0  # the weight of a block's pooled determinant against those of its versions
 _HOTTEST, _COLDEST = 0.4, 0.04  # as shares of what a typical move costs
 _REPEAT_GAIN = 0.005  # by how much asking a task twice must lower the D-error
-_EVENNESS = 0.15  # with several versions, a little D-error is given up for levels that are shown more evenly
+_EVENNESS = 0.5  # with several versions, a little D-error is given up for levels that are shown more evenly
 _STEPS = 5_000_000  # the default effort for one block, in moves scored
 _STEPS_PER_VERSION = 50_000  # and for each version of many
 

@@ -7,8 +7,10 @@ from ..core.study_file import Settings
 
 class DesignSettings(Settings):
     """The keywords of `make_design`, and for the design's report the planned `respondents` and the
-    `difference` in part-worths that they should detect. `question` heads each task of the questionnaire."""
+    `difference` in part-worths that they should detect. `question` heads each task of the questionnaire.
+    `file` names a design to judge instead of making one."""
 
+    file: str = ""
     tasks: int = 12
     alternatives: int = 3
     versions: int = 300

@@ -92,9 +92,9 @@ TASK_STYLE = """
 .cw-task { break-inside: avoid; margin: 0 0 1.6em; }
 .cw-task p { margin: .5em 0; }
 .cw-task table { width: 100%; border-collapse: collapse; table-layout: fixed; margin: 0; }
-.cw-task table th, .cw-task table td { border: 1px solid #9aa3ab; padding: .3em .5em; text-align: center;
-  overflow-wrap: anywhere; }
-.cw-task table th[scope=row] { text-align: left; }
+div.cw-task table tr > :is(th, td):nth-child(n) { border: 1px solid #9aa3ab; padding: .3em .5em;
+  text-align: center; overflow-wrap: anywhere; }
+div.cw-task table tr > th[scope=row]:first-child { text-align: left; }
 .cw-task table thead th, .cw-task table tfoot tr { background: #8882; print-color-adjust: exact; }
 .cw-box { display: inline-block; width: .95em; height: .95em; border: 1.5px solid; vertical-align: -.15em; }
 """
@@ -156,9 +156,7 @@ def write_questionnaire(
     )
     parts = []
     if len(chosen) < available:
-        parts.append(
-            f"<aside>{len(chosen):,} of the design's {available:,} versions. This note is not printed.</aside>"
-        )
+        parts.append(f"<aside>{len(chosen):,} of {available:,} versions. This note is not printed.</aside>")
     for version in chosen:
         check_count("A version", version, most=available)
         header = (

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..charts.formats import csv_text
 from ..core.design import Design
+from ..core.design_files import read_design
 from ..core.errors import ConjointError, check_count
 from ..core.files import replacing, write_text
 from ..core.study_file import read_study
@@ -31,17 +32,21 @@ def planned_model(project: Project) -> dict[str, Any]:
 
 
 def project_design(project: Project) -> Design:
-    """The design that the study file's [design] section describes, made once."""
+    """The design that the study file's [design] section names, or describes and is made once."""
     study, settings = project.file.study or read_study(project.file.path), design_settings(project)
-    options = settings.model_dump(exclude={"respondents", "difference", "question"}) | planned_model(project)
+    options = settings.model_dump(exclude={"file", "respondents", "difference", "question"}) | planned_model(
+        project
+    )
     with project.file.blamed():
         check_count("respondents", settings.respondents)
         check_amount("difference", settings.difference, least=0.01, most=5)
+        if settings.file:
+            return read_design(project.file.locate(settings.file), study)
         return project.cached(make_design, study, **options, seed=project.seed)
 
 
 def _kept_aside(path: Path, design: Design) -> list[Path]:
-    """A copy of any other design at `path`. It may be in the field, and its answers mean nothing without it."""
+    """A copy of any other design at `path`: it may be in the field, and its answers need it."""
     if not path.is_file() or (old := read_bytes(path)[1]) == csv_text(design_table(design)).encode():
         return []
     copy = path.parent / "earlier" / f"design-{checksum(old)[:8]}.csv"
@@ -59,6 +64,8 @@ def write_design_files(
     folder = Path(folder)
     project = Project(source, seed=seed, cache=folder / CACHE)
     design, question = project_design(project), design_settings(project).question or QUESTION
+    # The report comes first, since it explains why a design that the user brought cannot be exported.
+    report = render(source, folder / "design.html", template="design", seed=seed)
     return [
         *_kept_aside(folder / "design.csv", design),
         write_design(design, folder / "design.csv"),
@@ -69,5 +76,5 @@ def write_design_files(
         write_questionnaire(
             design, folder / "questionnaire.html", title=project.inputs.title, question=question
         ),
-        render(source, folder / "design.html", template="design", seed=seed).path,
+        report.path,
     ]

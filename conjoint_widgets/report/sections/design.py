@@ -78,16 +78,18 @@ def efficiency(project: Project) -> Section:
         "The D-error is the typical variance of an estimate from one respondent: lower is better. A2 is zero"
         " when the attributes vary independently of each other."
     )
-    if not alone.all():
+    if len(alone) > 1 and not alone.all():
         section.paragraph(
-            f"{(~alone).sum():,} of the {len(alone):,} versions cannot estimate every parameter by themselves."
+            f"{(~alone).sum():,} of the {len(alone):,} versions cannot estimate every parameter alone."
             " The sample's results do not need that, but each person's own will lean more on other people's."
         )
     errors = quality.standard_errors(respondents)
+    if not np.isfinite(quality.d_error):
+        return section.chart(charts.precision_chart(errors))
     mains = errors["se"][errors.index.isin(quality.design.study.names, level="attribute")]
     attribute, level = mains.index[mains.round(9).argmax()]
     section.finding(
-        f"With {respondents:,} respondents, the largest standard error of a level is {shown(mains.max(), '{:.3f}')}.",
+        f"With {respondents:,} respondents, no level's standard error is above {mains.max():.3f}.",
         f'That is for {attribute} "{level}", and {"within" if mains.max() <= _USUAL_ERROR else "above"} the'
         f" usual aim of {_USUAL_ERROR}.",
     )
@@ -99,12 +101,13 @@ def balance(project: Project) -> Section:
     quality = _judged(project)
     study, levels = quality.design.study, quality.design.estimation_levels
     frequencies, overlap = quality.frequencies(), quality.overlap()
-    uneven = (frequencies["balance"] - 1).abs().max()
-    lean = (quality.positions() - 1 / levels.shape[2]).abs().to_numpy().max()
+    shares = frequencies["balance"]
+    lean = np.nanmax((quality.positions() - 1 / levels.shape[2]).abs())
+    headline = "The levels of each attribute are shown about equally often."
+    if (shares - 1).abs().max() > 0.05:
+        headline = f"Levels are shown from {shares.min():.2f} to {shares.max():.2f} times their even share."
     section = Section("Balance and overlap").finding(
-        f"Every level is shown within {np.ceil(round(uneven * 100, 6)):.0f}% of an even share."
-        if uneven > 1e-9
-        else "The levels of each attribute are shown equally often.",
+        headline,
         f"No level's share of any position in a task is more than {lean * 100:.1f} points from even.",
     )
     section.chart(charts.balance_chart(frequencies))
@@ -112,11 +115,11 @@ def balance(project: Project) -> Section:
     if pairs := list(combinations(range(len(counts)), 2)):
         first, second = max(pairs, key=lambda pair: a2(rows[:, pair], [counts[a] for a in pair]))
         section.paragraph(
-            f"Of all pairs of attributes, {study.names[first]} and {study.names[second]} are combined least evenly."
+            f"The least evenly combined pair is {study.names[first]} and {study.names[second]}."
         )
         section.chart(charts.pair_chart(quality.pair_frequencies(study.names[first], study.names[second])))
     section.paragraph(
-        "Overlap is a level that appears more than once in a task. Without it, main effects are measured best."
+        "Overlap is a level that appears more than once in a task. Main effects are measured best with none."
         " With some, people who insist on one level still reveal what else matters to them."
     )
     headings = {"repeated": "Tasks with a repeated level", "all_alike": "Tasks with one level throughout"}
@@ -150,6 +153,8 @@ def prohibitions(project: Project) -> Section:
 def respondents(project: Project) -> Section:
     """The sample that is needed, by simulation and by the rules of thumb."""
     design, settings = project_design(project), design_settings(project)
+    if not np.isfinite(_judged(project).d_error):
+        return Section()
     options = {"difference": settings.difference, "seed": project.seed, **planned_model(project)}
     power = project.cached(simulate_power, design, **options)
     table, planned = power.table(), settings.respondents
@@ -157,14 +162,15 @@ def respondents(project: Project) -> Section:
     split = 1 / (1 + exp(-power.difference))
     section = Section("Sample size")
     if np.isfinite(needed.max()):
-        headline = f"About {float(f'{needed.max():.2g}'):,.0f} respondents detect a difference of {power.difference:g} in every attribute."
+        rounded = float(f"{needed.max():.2g}")
+        headline = f"About {rounded:,.0f} respondents detect a difference of {power.difference:g}."
     else:
         headline = f"A difference of {power.difference:g} is too small to detect in {needed.idxmax()}."
     short = list(needed.index[needed > planned])
     section.finding(
         headline,
-        f"That is a preference of {split:.0%} to {1 - split:.0%} between two levels, found in {power.target:.0%}"
-        f" of studies. The planned {planned:,} are "
+        f"That is a preference of {split:.0%} to {1 - split:.0%} between two levels of any attribute, found"
+        f" in {power.target:.0%} of studies. The planned {planned:,} are "
         + (f"too few for {listing(short)}." if short else "enough."),
     )
     section.chart(charts.power_chart(power.curve(), power.target))
