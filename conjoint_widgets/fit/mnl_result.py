@@ -122,7 +122,7 @@ class LogitFit(Fit):
         clusters = None if self._checked(errors) == "classical" else self.n_respondents
         tested = table[(table["status"] == "") & (np.diag(covariance) > 0)]
         tests = {
-            name: wald_test(rows["estimate"].to_numpy(), covariance[np.ix_(rows.index, rows.index)], clusters)
+            name: wald_test(rows["estimate"].to_numpy(), covariance[rows.index][:, rows.index], clusters)
             for name, rows in tested.groupby("attribute", sort=False)
         }
         frame = pd.DataFrame(
@@ -198,6 +198,13 @@ class LogitFit(Fit):
             <= 1e-9 * np.abs(rows) @ np.abs(self.basis).sum(axis=1),
         }
         return np.select(list(reasons.values()), list(reasons), "")
+
+    def steady(self, rows: np.ndarray) -> np.ndarray:
+        """Which combinations (row, column of the coding) had a finite estimate in every resample."""
+        columns, factors = self.model.columns, self.model.factors
+        return np.all(
+            [self.unsteady.estimable(rows[:, columns] * (factors == f)) for f in set(factors)], axis=0
+        )
 
     @property
     def _covariances(self) -> dict[str, np.ndarray]:

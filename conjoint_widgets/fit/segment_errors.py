@@ -101,13 +101,12 @@ def _separation_notes(problem: Problem, undetermined: tuple[Confounding, ...], *
         if its.directions.size > problem.confounding.directions.size:
             lost = " and ".join(lost_levels(problem.coding, problem.confounding, its).values())
             consequence = (
-                "The direction of that effect is clear, but its size rests on a weak prior."
+                "The direction of the effect is clear, but its size rests on a weak prior."
                 if held
-                else "That effect has no finite estimate: its size here is arbitrary, and there are no"
-                " intervals. Leave the penalty at 1 to get both."
+                else "Its size is arbitrary, and there are no intervals. Leave the penalty at 1 to get both."
             )
             notes.append(
-                f"Perfect separation in segment {segment}: its choices follow {lost or 'a mix of levels'}"
-                f" without exception. {consequence}"
+                f"Perfect separation in segment {segment}: nothing limits the effect of"
+                f" {lost or 'some levels'}, as when a level is never or always chosen. {consequence}"
             )
     return notes

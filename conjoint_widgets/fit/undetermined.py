@@ -82,7 +82,6 @@ def _separation(answers: Answers, coding: Coding, before: Confounding, after: Co
     return Tangle(
         tuple(attributes),
         shown[finite][:, attributes],
-        f"Perfect separation: the choices follow {' and '.join(lost.values()) or 'a mix of levels'} without"
-        " exception, as when a level is never or always chosen. Such an effect has no finite estimate, so"
-        " none is shown. Hierarchical Bayes gives one.",
+        f"Perfect separation: there is no finite estimate for {' and '.join(lost.values()) or 'some levels'},"
+        " as when a level is never or always chosen, so no figure is shown. Hierarchical Bayes gives one.",
     )

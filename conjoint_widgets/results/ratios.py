@@ -114,13 +114,13 @@ def substitution_rate(
     return noted(frame, [*utilities.notes, *notes, *more])
 
 
-def _with_errors(fit: Any, errors: str | None) -> tuple[Utilities, bool]:
-    """The utilities, and whether their draws are bootstrap resamples."""
+def _with_errors(fit: Any, errors: str | None) -> tuple[Utilities, Any]:
+    """The utilities, and the fit if their draws are its bootstrap resamples."""
     if errors is not None:
         if not hasattr(fit, "with_errors"):
             raise ConjointError("Only a fit from fit_mnl has a choice of errors. Leave errors out.")
         fit = fit.with_errors(errors)
-    return utilities_of(fit), getattr(fit, "errors", None) == "bootstrap"
+    return utilities_of(fit), fit if getattr(fit, "errors", None) == "bootstrap" else None
 
 
 def _in_columns(utilities: Utilities, attribute: int, own: np.ndarray) -> np.ndarray:
@@ -170,7 +170,7 @@ def _change(utilities: Utilities, change: str | Sequence[Any]) -> tuple[str, np.
 
 
 def _ratios(
-    utilities: Utilities, tops: np.ndarray, bottom: np.ndarray, resampled: bool, confidence: float
+    utilities: Utilities, tops: np.ndarray, bottom: np.ndarray, resampled: Any, confidence: float
 ) -> tuple[dict[str, np.ndarray], bool]:
     """value, low and high of each ratio, and whether the denominator is clearly not zero."""
     check_confidence(confidence)
@@ -192,6 +192,9 @@ def _ratios(
         errors = (utilities.draws[:, 0] @ slopes.T).std(axis=0, ddof=1)
         margin = ndtri((1 + confidence) / 2) * errors
         columns |= {"low": columns["value"] - margin, "high": columns["value"] + margin, "se": errors}
+    if resampled:
+        steady = resampled.steady(tops) & resampled.steady(bottom[None])
+        columns |= {end: np.where(steady, columns[end], np.nan) for end in ("low", "high")}
     if not clear:
         columns |= {name: np.full(len(tops), np.nan) for name in columns if name != "value"}
     return columns, clear or not known.any()

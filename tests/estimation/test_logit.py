@@ -186,6 +186,8 @@ def test_a_level_that_was_chosen_once_is_estimated_but_not_bootstrapped(answers)
     assert not fit.separated and table.loc[("Brand", "C"), "estimate"] < -4
     assert table.loc[("Brand", "C"), ["se_bootstrap", "low"]].isna().all()
     assert table.loc[("Brand", "B"), ["se_bootstrap", "low"]].notna().all()
+    amounts = cw.willingness_to_pay(fit, base={"Brand": "A"}, errors="bootstrap").set_index("level")
+    assert amounts.loc[["B", "C"], "low"].isna().tolist() == [False, True]
     assert "rests on very few respondents" in repr(table)
 
 
@@ -199,7 +201,7 @@ def test_answers_without_error_give_no_estimate():
 def test_separation_within_one_group_of_respondents(answers):
     west = (answers.traits["region"] == "West").to_numpy()[answers.task_respondent]
     some = answers.select_tasks(~west | ~answers.is_none[answers.chosen])
-    with pytest.warns(cw.ConjointWarning, match="follow None without"):
+    with pytest.warns(cw.ConjointWarning, match="estimate for None,"):
         fit = cw.fit_mnl(some, traits=[("None", "region")], coding="dummy")
     table = fit.table()
     assert table["level"][table["status"] == "separated"].tolist() == ["None × West"]

@@ -160,7 +160,9 @@ def test_weights_count_as_copies(answers):
 @pytest.mark.parametrize(("penalty", "status"), [(1, "prior"), (0, "separated")])
 def test_a_segment_that_never_picks_none_is_flagged(penalty, status):
     answers = two_segments({"Brand": [-3, 0, 3], "Colour": [-2, 0, 2], "None": -40})
-    with pytest.warns(cw.ConjointWarning, match="separation in segment 2: its choices follow None"):
+    with pytest.warns(
+        cw.ConjointWarning, match="separation in segment 2: nothing limits the effect of None,"
+    ):
         fit = cw.fit_latent_class(answers, segments=2, penalty=penalty)
     row = fit.table().query("status != ''").set_index(["segment", "attribute"])
     assert row["status"].to_dict() == {(2, "None"): status}

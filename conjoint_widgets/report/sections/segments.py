@@ -144,7 +144,7 @@ def profiles(project: Project) -> Section:
         row = len(gaps) - 1 - int(gaps[::-1].argmax())
         (trait, value), ends = table.index[row], (int(own[row].argmax()), int(own[row].argmin()))
         figure = f"Average {trait}" if value == MEAN else f'The share with {trait} "{value}"'
-        contrast = " and ".join(f"{texts.iloc[row, end]} in {texts.columns[end]}" for end in ends)
+        contrast = " and ".join(f"{texts.iloc[row, end]!s} in {texts.columns[end]}" for end in ends)
         section.finding(f"The segments differ by {joined(differing)}.", f"{figure} is {contrast}.")
     else:
         section.finding("No trait sets the segments apart.", key=False)
@@ -223,6 +223,10 @@ def _portrait(fit: SegmentFit, importance: pd.DataFrame, segment: int) -> str:
     parts += [
         f'favours {name} "{level}" more than others do' for name, level in clear.nlargest(1).index.to_list()
     ]
-    if NONE in attributes and worths[attributes == NONE].iloc[0].idxmax() == segment:
-        parts.append("is the most likely to turn down an average product")
+    if NONE in attributes:
+        none = worths[attributes == NONE].iloc[0]
+        ends = {"most": none.idxmax(), "least": none.idxmin()}
+        parts += [
+            f"is the {end} likely to reject an average product" for end, its in ends.items() if its == segment
+        ]
     return joined(parts) if parts else "has no clear favourite"
