@@ -20,7 +20,7 @@ from .picks import resolve
 from .roles import assign_roles, declared_columns, none_rows
 from .rows import Groups, Rows
 
-_STRAY_GAPS = 0.01  # fewer empty cells than this share are mistakes, not a partial-profile design
+_STRAY_GAPS = 0.025  # fewer empty cells than this share are mistakes, not a partial-profile design
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,7 @@ def _sorted(rows: Rows) -> tuple[Rows, Groups]:
     keys = (person.astype(np.int64) * len(task_ids) + task) * len(alternative_ids) + alternative
     if (keys[1:] < keys[:-1]).any():
         order = np.argsort(keys)
-        rows, keys, person = rows.take(order), keys[order], person[order]
+        rows, keys, person = rows.take(order, Column.reordered), keys[order], person[order]
     if len(repeats := np.flatnonzero(keys[1:] == keys[:-1])):
         first, second = sorted(repeats[0] + np.arange(2), key=lambda row: rows.lines[row])
         rows.fail(

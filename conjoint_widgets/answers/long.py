@@ -35,7 +35,7 @@ def read_long(sheet: Sheet, options: Options) -> Rows:
         places = Column.of(numbered_within(people.codes.astype(np.int64) * len(tasks.labels) + tasks.codes))
     else:
         sheet.complete(alternative)
-        places = sheet[alternative]
+        places = sheet[alternative].whole
     # ChoiceModelR puts the chosen alternative's number on the first row; other files repeat it on each.
     answer = sheet.codes(chosen)
     flagged = sheet.is_flag(chosen) or _mostly_flags(answer, layout)

@@ -15,14 +15,16 @@ _PERSONAL_NAME = re.compile(
     r"|(first|last|full|sur|user|respondent|contact|customer) ?name|timestamp|date|(start|end) time"
     r"|time (start|end)|comments?|feedback|verbatim|open end(ed)?|id|pid|uuid|token)\b"
     r"|^(name|(tele)?phone|mobile|tel|notes?)$| text$"
+    # Upper-case headers run their words together.
+    r"|email|address|latitude|longitude|recipient|externalref|(first|last)name|(start|end|recorded)date"
 )
 _PERSONAL_CELL = re.compile(
     r"[^@\s]+@[^@\s]+\.\w+|^\d{1,3}(\.\d{1,3}){3}$|^[0-9a-f]{0,4}(:[0-9a-f]{0,4}){3,7}$"
     r"|^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T]\d\d?:\d\d|^\+\d[\d ()-]{8,}$"
 )
 _BOOKKEEPING_NAME = re.compile(
-    r"^(unnamed \d+|index|row( (id|number|no))?|(profile|obs|alt|q|resp|concept|survey) id|images?|img"
-    r"|picture|(image|img) (url|path|file)|sys .*|.* cbconjoint|distribution channel|response set|progress"
+    r"^(unnamed \d+|index|row( (id|number|no))?|(profile|obs|alt|q|resp|concept|survey) ?id|images?|img"
+    r"|picture|(image|img) (url|path|file)|sys .*|.* cbconjoint|distribution ?channel|response ?set|progress"
     r"|.* (first click|last click|page submit|click count))$"
 )
 
@@ -49,6 +51,8 @@ def is_personal(name: str, column: Column, person: np.ndarray, *, varies_in_task
     if named and not varies_in_tasks:
         return True
     if not len(words) or not (named or (words.mean() > 0.5 and not column.numeric())):
+        return False
+    if not named and len(words) <= 12 and (varies_in_tasks or max(map(len, column.labels)) <= 40):
         return False
     someone = np.zeros(len(words) + 1, dtype=person.dtype)
     someone[column.codes] = person

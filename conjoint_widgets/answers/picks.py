@@ -120,7 +120,7 @@ class FollowUp:
 
     def buys(self, sheet: Sheet, cells: Column) -> np.ndarray:
         """1 for "would buy", 0 for "would not" and -1 for no answer."""
-        cells = cells.renamed(["" if is_gap(label) else label for label in cells.labels])
+        cells = cells.whole.renamed(["" if is_gap(label) else label for label in cells.whole.labels])
         labels = sorted(cells.labels)
         no = [answer.casefold() for answer in self.no]
         # In a column called "none", 1 could mean either.

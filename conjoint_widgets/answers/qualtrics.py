@@ -122,6 +122,7 @@ def _rows(sheet: Sheet, options: Options, layout: str, fields: Sequence[Field]) 
             for one in fields
         ]
     )
+    names = names.unified() if fields[0].named_in else names
     check_limit("attributes", len(names.labels), f"Check the columns of {sheet.name} that name attributes.")
     row = (
         np.array([slots[one.task, one.profile] for one in fields])[:, None] * people + np.arange(people)

@@ -70,7 +70,7 @@ def _is_empty(column: Column) -> np.ndarray:
 def _could_be_attribute(name: str, column: Column, tasks: Groups) -> bool:
     if is_bookkeeping(name) or _counts_rows(column):
         return False
-    return len(tasks.differs(column.codes, column.filled)) > 0 and not is_personal(
+    return tasks.varies(column.codes, column.filled) and not is_personal(
         name, column, tasks.of_row, varies_in_tasks=True
     )
 
@@ -110,7 +110,7 @@ def assign_roles(
     alternative = rows.alternative.only(product)
     for name in declared or ():
         column = roles.attributes[name] = rows.columns.get(name, alternative).only(product)
-        if not len(tasks.differs(column.codes, product)):
+        if not tasks.varies(column.codes, product):
             rows.fail(
                 f'the attribute "{name}" never varies within a task, so choices say nothing about it.'
                 " Remove it from the attributes. If it describes respondents, it is read as a trait."
@@ -119,12 +119,12 @@ def assign_roles(
         if name in roles.attributes:
             continue
         filled = column.filled & product
-        varies = len(tasks.differs(column.codes, product)) > 0
-        if varies and not len(tasks.differs(column.codes, filled)):
+        varies = tasks.varies(column.codes, product)
+        if varies and not tasks.varies(column.codes, filled):
             # Gaps alone make an attribute only if some alternatives have it, task after task.
             varies = name != "seconds" and people.count(filled).max() > 1
-            varies &= len(column.labels) == 1 or len(people.differs(column.codes, filled)) > 0
-        if not varies and len(people.differs(column.codes, filled)):
+            varies &= len(column.labels) == 1 or people.varies(column.codes, filled)
+        if not varies and people.varies(column.codes, filled):
             roles.context[name] = tasks.cells(column.only(product))
         elif not varies:
             roles.traits[name] = people.cells(column.only(product))
@@ -163,6 +163,8 @@ def _no_attribute(
         return PERSONAL
     if declared is not None:
         return "it is not among the attributes named"
+    if len(np.unique(column.codes[:2000][(product[:2000] & ~chosen[:2000])])) > 1:
+        return None
     passed_over = column.codes[product & ~chosen]
     if (
         len(passed_over) > 50

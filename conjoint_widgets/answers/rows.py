@@ -1,6 +1,6 @@
 """What every layout's reader hands to the one checker: a row for each alternative shown."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NoReturn
 
@@ -49,13 +49,13 @@ class Rows:
     study: Study | None = None
     notes: tuple[str, ...] = field(default=())
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray, how: Callable[[Column, np.ndarray], Column] = Column.take) -> "Rows":
         changes: dict[str, Any] = {
-            "columns": {name: cells.take(rows) for name, cells in self.columns.items()}
+            "columns": {name: how(cells, rows) for name, cells in self.columns.items()}
         }
         for name in (part.name for part in fields(self)):
             if isinstance(cells := getattr(self, name), Column):
-                changes[name] = cells.take(rows)
+                changes[name] = how(cells, rows)
             elif isinstance(cells, np.ndarray):
                 changes[name] = cells[rows]
         return replace(self, **changes)
@@ -97,6 +97,10 @@ class Groups:
         rows = np.flatnonzero(among)
         codes, runs = codes[rows], self.of_row[rows]
         return rows[1:][(codes[1:] != codes[:-1]) & (runs[1:] == runs[:-1])]
+
+    def varies(self, codes: np.ndarray, among: np.ndarray) -> bool:
+        """Whether any row `differs`. For an attribute, the first rows settle it."""
+        return len(self.differs(codes, among[:2000])) > 0 or len(self.differs(codes, among)) > 0
 
     def cells(self, column: Column) -> Column:
         """Each run's cell, for a column that has one value in a run, perhaps among gaps."""

@@ -4,6 +4,7 @@ Whatever depends on the text is worked out once per distinct text, so a million 
 than their parsing.
 """
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,8 +48,13 @@ class Column:
         if pc.any(pc.starts_with(tidy, "'")).as_py():  # the guard that keeps text from running as a formula
             tidy = pc.replace_substring_regex(tidy, r"^'([-+=@])", r"\1")
         column = cls(codes.astype(np.int32, copy=False), tidy.to_numpy(zero_copy_only=False))
-        unchanged = tidy.equals(texts) and not pc.any(pc.equal(tidy, "")).as_py()
-        return column if unchanged else column.renamed(column.labels)
+        if not tidy.equals(texts):
+            return column.renamed(column.labels)
+        empty = pc.index(tidy, "").as_py()
+        if empty < 0:
+            return column
+        shifted = np.insert(np.arange(len(tidy) - 1, dtype=np.int32), empty, BLANK)
+        return cls(column.spread(shifted, np.int32(BLANK)), np.delete(column.labels, empty))
 
     @classmethod
     def stacked(cls, columns: Sequence["Column"]) -> "Column":
@@ -85,6 +91,10 @@ class Column:
         """These rows, by index or mask, with only the labels that they use."""
         return Column(self.codes[rows], self.labels)._compact()
 
+    def reordered(self, order: np.ndarray) -> "Column":
+        """As `take`, for an order that holds every row."""
+        return Column(self.codes.take(order), self.labels)
+
     def only(self, keep: np.ndarray) -> "Column":
         """The same rows, emptied unless marked True."""
         return Column(np.where(keep, self.codes, BLANK), self.labels)._compact()
@@ -102,6 +112,39 @@ class Column:
         plain = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
         return plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
+    @cached_property
+    def whole(self) -> "Column":
+        """With 4.0 and 4.00E+00 as 4, for identifiers and codes that passed through a spreadsheet."""
+        written = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^-?\d+\.(00?|\d*[eE].*)$")
+        pointed = np.flatnonzero(written.to_numpy(zero_copy_only=False))
+        pointed = pointed[self.numbers[pointed] % 1 == 0] if len(pointed) else pointed
+        if not len(pointed):
+            return self
+        labels = self.labels.copy()
+        labels[pointed] = [f"{number:.0f}" for number in self.numbers[pointed]]
+        return self.renamed(labels)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How often each label occurs."""
+        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+
+    def merged(self, groups: np.ndarray) -> "Column":
+        """With each group of labels, numbered from 0, spelt in its most frequent way and in that order."""
+        usual = {
+            group: label for group, _, label in sorted(zip(groups, self.counts, self.labels, strict=True))
+        }
+        return Column(
+            self.spread(groups.astype(np.int32), np.int32(BLANK)), np.array([*usual.values()], object)
+        )
+
+    def unified(self) -> "Column":
+        """With one spelling for texts that differ only in letter case, spacing or a final full stop."""
+        keys = [
+            unicodedata.normalize("NFKC", " ".join(t.casefold().split())).rstrip(".") for t in self.labels
+        ]
+        return self.merged(np.unique(np.array(keys, dtype=object), return_inverse=True)[1])
+
     def numeric(self) -> "tuple[Column, np.ndarray] | None":
         """The column without marks for gaps, and each label's amount, if all its labels are amounts."""
         words = np.flatnonzero(np.isnan(self.numbers))
@@ -115,7 +158,7 @@ class Column:
 
     def ranked(self) -> tuple[np.ndarray, np.ndarray]:
         """As identifiers: each row's rank in natural order, and the identifiers, as integers if they are."""
-        whole = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^-?(0|[1-9]\d{0,14})(\.0*)?$")
+        whole = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^-?(0|[1-9]\d{0,14})$")
         if pc.all(whole, min_count=0).as_py():
             ids, ranks = np.unique(self.numbers.astype(np.int64), return_inverse=True)
         else:
@@ -142,6 +185,8 @@ class Column:
         return pd.Series(numbers.astype(np.int64) if whole else numbers)
 
     def _compact(self) -> "Column":
+        if len(self.labels) < 100 and len(np.unique(np.append(self.codes[:2000], BLANK))) > len(self.labels):
+            return self  # the first rows already use every label
         used = np.zeros(len(self.labels) + 1, dtype=bool)
         used[self.codes] = True
         if used[:-1].all():

@@ -12,6 +12,7 @@ import pandas as pd
 from .answers import level_columns
 from .columns import Column, numbered_within
 from .design import Design, spaced_holdouts
+from .errors import listing
 from .levels import match_columns, read_levels
 from .study import Study
 from .tables import Sheet, Source, checksum, decode, from_text, read_bytes, read_sheet
@@ -23,7 +24,7 @@ _LAYOUTS = [  # the names of version, task and alternative, and whether levels a
     ("surveydown", ("blockID", "respID"), "qID", "altID", False),
     ("plain", ("version", "block"), "task", "alternative", False),
 ]
-_NOT_ATTRIBUTES = r"(profile|obs|resp|block)_?id|images?(_?(url|path))?|unnamed: \d+"
+_NOT_ATTRIBUTES = r"(profile|obs|resp|block)[_ ]?id|images?(_?(url|path))?|unnamed: \d+"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,7 +54,7 @@ class DesignRows:
         return bool(np.isin(self.task.codes[self.shared], self.task.codes[~self.shared]).any())
 
     def task_numbers(self) -> np.ndarray:
-        """Each row's task, counted from 1. Fixed tasks without a place are spread evenly, as in our designs."""
+        """Each row's task, counted from 1. Fixed tasks without a place are spread evenly."""
         ranks, labels = self.task.ranked()
         if not self.unplaced:
             return ranks + 1
@@ -155,16 +156,24 @@ def _long(sheet: Sheet, attributes: Sequence[str]) -> DesignRows:
     sheet = sheet.take(~bare)
     labels = sheet.complete(version) if version else Column.of(np.ones(len(sheet), dtype=int))
     shared = labels.among(["0"]) & (layout == "Sawtooth") & (len(labels.labels) > 1)
+    tasks = labels.codes.astype(np.int64) * len(sheet) + sheet.complete(task).codes
+    _, first, which = np.unique(tasks, return_index=True, return_inverse=True)
+    fixed = [
+        name
+        for name, column in sheet.without([*used, *map(sheet.find, attributes)]).columns.items()
+        if (column.codes[first][which] == column.codes).all() or len(column.labels) < 2
+    ]
     return DesignRows(
         layout=layout,
         version=labels,
         task=sheet.complete(task),
         alternative=sheet.complete(alternative),
-        attributes=sheet.without(used),
+        attributes=sheet.without([*used, *fixed]),
         holdout=shared | sheet.flags(holdout) if holdout else shared,
         shared=shared,
         coded=coded,
         none=bool(bare.any()),
+        notes=(f"Left out of the design, as never varying in a task: {listing(fixed)}.",) * bool(fixed),
     )
 
 

@@ -1,12 +1,13 @@
 """From a column of a file to an attribute and each row's level."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from .answers import NOT_SHOWN
 from .columns import Column
@@ -19,6 +20,7 @@ Fail = Callable[..., NoReturn]
 """Refuses the file, given the problem and perhaps a row's index."""
 
 _NUMBERED = re.compile(r"(?:att|attr|attribute|a|x|v)[ _]?(\d+)", re.IGNORECASE)
+_CELL_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|N/A)|#{3,}")
 _PRICE = re.compile(r"(price|cost)( ?[(\[].*[)\]]|[ _](in )?(usd|eur|gbp|[$€£]))?", re.IGNORECASE)
 
 
@@ -120,18 +122,20 @@ def _found(
         values = tuple(distinct.tolist())
         worded = [column.labels[index] for index in np.flatnonzero(np.isnan(column.numbers))]
         if any(re.search(r"[^-+\d., ]", label) for label in worded):
-            labels = _usual_spellings(column, ranks)
+            labels = list(column.merged(ranks).labels)
         else:
-            labels = [f"{value:.15g}" for value in values]
+            labels = _number_labels(distinct)
     else:
-        keys = [unicodedata.normalize("NFKC", " ".join(label.casefold().split())) for label in column.labels]
-        groups = np.unique(np.array(keys, dtype=object), return_inverse=True)[1]
-        spellings = _usual_spellings(column, groups)
-        labels = natural_order(spellings)
-        places = {label: place for place, label in enumerate(labels)}
-        ranks = np.array([places[spelling] for spelling in spellings])[groups]
-        if len(labels) < len(keys):
+        _refuse_slips(name, column, fail)
+        spellings, column = len(column.labels), column.unified()
+        labels = natural_order(column.labels)
+        ranks = pd.Index(labels).get_indexer(pd.Index(column.labels))
+        if len(labels) < spellings:
             notes.append(f'Levels of "{name}" that differ only in letter case or spacing count as one.')
+        if len(labels) > 1 and (rare := column.counts < np.median(column.counts) / 20).any():
+            notes.append(
+                f'"{name}" is very seldom {listing(column.labels[rare], joined_by="or")}: a misspelling?'
+            )
     continuous = len(labels) > MOST_NUMERIC_LEVELS and values is not None and not _counts_from_one(values)
     if continuous:
         notes.append(f'"{name}" has {len(labels):,} different values, so it gets a slope.')
@@ -142,11 +146,26 @@ def _found(
     return attribute, column.spread(ranks.astype(np.int32), np.int32(NOT_SHOWN))
 
 
-def _usual_spellings(column: Column, groups: np.ndarray) -> list[str]:
-    """The most frequent label in each group of labels."""
-    counts = np.bincount(column.codes + 1, minlength=len(groups) + 1)[1:]
-    usual = {group: label for group, _, label in sorted(zip(groups, counts, column.labels, strict=True))}
-    return list(usual.values())
+def _refuse_slips(name: str, column: Column, fail: Fail) -> None:
+    """A few words among numbers, or a spreadsheet's error, would otherwise turn amounts into categories."""
+    words, counts = np.isnan(column.numbers), column.counts
+    slips = np.array([bool(_CELL_ERROR.fullmatch(label)) for label in column.labels], dtype=bool)
+    if (~words).sum() > 1 and counts[words].sum() < max(0.01 * counts.sum(), np.median(counts[~words]) / 4):
+        slips |= words
+    if slips.any():
+        row = int(column.spread(slips, False).argmax())
+        fail(
+            f'"{name}" holds "{column[row]}", which looks like a slip. Correct it, or list it in a study.',
+            row,
+        )
+
+
+def _number_labels(values: np.ndarray) -> list[str]:
+    """`label_of` for each value, fast enough for a million prices."""
+    labels = pa.array(values).cast(pa.string()).to_numpy(zero_copy_only=False)
+    extreme = (np.abs(values) < 1e-3) | (np.abs(values) >= 1e9)  # where exponents are written differently
+    labels[extreme] = list(map(label_of, values[extreme]))
+    return list(labels.tolist())
 
 
 def _denoised(amounts: np.ndarray) -> np.ndarray:

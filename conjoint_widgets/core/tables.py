@@ -21,15 +21,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .columns import BLANK, NO_VALUE, Column
-from .errors import ConjointError, listing, suggestion
+from .errors import ConjointError, suggestion
 from .limits import check_limit
 
 Source = str | PathLike[str] | pd.DataFrame
 
 _HEAD = 40  # rows in which the header is looked for
 _FLAGS = {
-    **dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "x", "chosen", "selected", "wahr", "ja", "oui"], 1),
-    **dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "not chosen", "not selected", "falsch", "nein"], 0),
+    **dict.fromkeys(["1", "true", "t", "yes", "y", "x", "chosen", "selected", "wahr", "ja", "oui"], 1),
+    **dict.fromkeys(["0", "false", "f", "no", "n", "not chosen", "not selected", "falsch", "nein"], 0),
     **dict.fromkeys(["non", *(gap.casefold() for gap in NO_VALUE)], 0),
 }
 
@@ -85,7 +85,7 @@ class Sheet:
 
     def codes(self, name: str) -> Column:
         """A column as it is stored, without SPSS value labels."""
-        return self.uncoded.get(self.named(name), self[name])
+        return self.uncoded.get(self.named(name), self[name]).whole
 
     def complete(self, name: str) -> Column:
         """A column of identifiers, which must have no gaps."""
@@ -205,27 +205,11 @@ def from_text(name: str, text: str) -> Sheet:
     at = _header_row(name, head)
     header = head[at]
     check_limit("columns", len(header), f"Delete the columns of {name} that are not needed.")
-    body = text[ends[at] :].encode()
-    ragged: dict[int, list[str]] = {}
-
-    def set_aside(row: Any) -> str:
-        ragged[row.number - 1] = next(csv.reader([row.text], delimiter=separator), [])
-        return "skip"
-
-    names = [str(index) for index in range(len(header))]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(body or b"\n"),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False
-        ),
-    )
+    body = pa.py_buffer(text.encode())[len(start[: ends[at]].encode()) :]
+    try:
+        table, ragged = _parse(body, separator, len(header), threads=True)
+    except pa.ArrowInvalid:  # rows of another width, whose numbers are known only when read in order
+        table, ragged = _parse(body, separator, len(header), threads=False)
     rows = np.arange(len(table) + len(ragged)) + at + 2
     for index, cells in ragged.items():
         if any(cell.strip() for cell in cells[len(header) :]):
@@ -246,6 +230,33 @@ def from_text(name: str, text: str) -> Sheet:
             column = Column.stacked([column, rest]).take(np.argsort(places))
         columns.append(column)
     return _sheet(name, header, columns, rows)
+
+
+def _parse(
+    body: pa.Buffer, separator: str, width: int, *, threads: bool
+) -> tuple[pa.Table, dict[int, list[str]]]:
+    """The rows that have `width` cells, and apart from them the others by their index."""
+    ragged: dict[int, list[str]] = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number - 1] = next(csv.reader([row.text], delimiter=separator), [])
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(body if len(body) else b"\n"),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=1 << 22),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=None if threads else set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())), check_utf8=False
+        ),
+    )
+    return table, ragged
 
 
 def _first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
@@ -291,14 +302,14 @@ def _from_workbook(name: str, data: bytes, sheet: str | None) -> Sheet:
             raise ConjointError(f'{name} has no sheet "{sheet}". {suggestion(sheet, titles)}')
         for title in titles if sheet is None else [sheet]:
             cells = pd.read_excel(book, title, header=None, dtype=object, na_filter=False)
-            if not cells.empty:
+            if min(cells.shape) > 1:  # not a page of notes
                 break
     columns = [Column.of(cells[index]) for index in cells]
     head = [[column[row] for column in columns] for row in range(min(_HEAD, len(cells)))]
     at = _header_row(name, head)
     below = np.arange(at + 1, len(cells))
     if len(titles) > 1:
-        name = f'{name}, sheet "{title}"' + ("" if sheet else f" (sheet= picks from {listing(titles)})")
+        name = f'{name}, sheet "{title}"'
     return _sheet(name, head[at], [column.take(below) for column in columns], below + 1)
 
 

@@ -18,7 +18,7 @@ def quality(project: Project) -> Section:
     kept = int(people["flagged"].reindex(answers.respondents.ids).sum())
     excluded = exclusion_note(answers)
     section.finding(
-        f"{flagged:,} of {len(people):,} respondents {'shows' if flagged == 1 else 'show'} signs of careless answering."
+        f"Signs of careless answering were found in {flagged:,} of {len(people):,} respondents."
         if flagged
         else "No respondent shows signs of careless answering.",
         excluded or ("They are flagged, and kept in every figure." if flagged else "Nobody was excluded."),
