@@ -171,6 +171,8 @@ def _bar(
             canvas.line([low, high], [y, y], colour, 4, alpha=0.4)
         else:
             whisker = [low, low, low, high, high, high]
+            # The pale edge keeps the interval visible on a dark bar.
+            canvas.line([low, high], [y, y], "#ffffff", 3, alpha=0.45)
             canvas.line(whisker, y + np.array([-3, 3, 0, 0, 3, -3]), INK, 1.1)
     if point:
         canvas.dot(x, y, colour, 9)

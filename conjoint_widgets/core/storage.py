@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from datetime import date, datetime, time
 from importlib import import_module
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return ["tuple" if isinstance(value, tuple) else "list", *each(value)]
     if isinstance(value, Mapping):
         return ["dict", *each([list(value), list(value.values())])]
+    if isinstance(value, Path):
+        return ["path", value.as_posix()]
     if isinstance(value, slice):
         return ["slice", *each([value.start, value.stop, value.step])]
     if isinstance(value, np.ndarray):
@@ -191,6 +194,7 @@ def _record(module: str, name: str, fields: dict[str, Any]) -> Any:
 _BUILDERS: dict[str, Any] = {
     "missing": lambda: pd.NA,
     "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
+    "path": Path,
     "slice": slice,
     "objects": lambda shape, cells: np.fromiter(cells, dtype=object, count=len(cells)).reshape(shape),
     "frame": _frame,

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdirb, mkdtemp
 from typing import Any
 
 import nbformat
@@ -15,10 +15,12 @@ import papermill
 import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 
 from ..core.errors import ConjointError, suggestion
 from ..core.files import write_text
 
+_LONGEST_SOCKET_FOLDER = 80  # bytes; systems limit a socket's whole path to about 100
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package. In a checkout they stand beside it.
 TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
@@ -65,7 +67,7 @@ class _OwnKernel(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-        if zmq.has("ipc") and sys.platform != "win32":
+        if zmq.has("ipc") and sys.platform != "win32" and len(gettempdirb()) < _LONGEST_SOCKET_FOLDER:
             # Sockets in a private folder: other users cannot listen, and parallel runs race for no port.
             sockets = mkdtemp()
             weakref.finalize(self, shutil.rmtree, sockets, ignore_errors=True)
@@ -100,6 +102,11 @@ def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = 
         raise ConjointError(
             f"{path} stopped in the cell that begins `{line}`, with {error.ename}: {error.evalue}."
             " Run the notebook in JupyterLab to see where."
+        ) from error
+    except DeadKernelError as error:
+        raise ConjointError(
+            f"Python stopped while running {path.name}, most likely for lack of memory."
+            " Close other programs, or analyse fewer respondents at once."
         ) from error
     finally:
         log.setLevel(level)

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import signal
 import subprocess
 import sys
+import time
 
 import nbformat
 import pandas as pd
@@ -111,11 +113,40 @@ def test_the_folder_holds_this_run_and_the_users_own_files(report):
     nbformat.validate(nbformat.read(report.folder / "notebook.ipynb", as_version=4))
 
 
-def test_a_fault_in_a_users_template_names_its_cell(tmp_path):
-    template = write_template(tmp_path / "mine.ipynb", "1 / 0")
-    with pytest.raises(cw.ConjointError, match=r"mine\.ipynb stopped .* `1 / 0`, with ZeroDivisionError"):
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("1 / 0", "stopped .* `1 / 0`, with ZeroDivisionError"), ("import os; os._exit(1)", "Python stopped")],
+)
+def test_a_fault_in_a_users_template_gets_one_message(tmp_path, code, message):
+    template = write_template(tmp_path / "mine.ipynb", code)
+    with pytest.raises(cw.ConjointError, match=message):
         cw.render(None, tmp_path / "out.html", template=template)
     assert list(tmp_path.iterdir()) == [template]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_an_interrupt_leaves_the_old_report(tmp_path):
+    (tmp_path / "out.html").write_text("old")
+    (tmp_path / "study.toml").touch()
+    write_template(tmp_path / "mine.ipynb", "import time; open('started', 'w').close(); time.sleep(60)")
+    # A test run in the background inherits an ignored interrupt.
+    code = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        " from conjoint_widgets.cli import main; raise SystemExit(main())"
+    )
+    arguments = ["report", "study.toml", "-o", "out.html", "--template", "mine.ipynb"]
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as run:
+        while run.poll() is None and not (tmp_path / "started").exists():
+            time.sleep(0.05)
+        run.send_signal(signal.SIGINT)
+        messages = run.communicate()[1]
+    assert (run.returncode, messages.splitlines()[1:]) == (
+        130,
+        ["Interrupted. No file was left half-written."],
+    )
+    assert (tmp_path / "out.html").read_text() == "old"
 
 
 def test_a_registered_kernel_is_not_used(tmp_path, monkeypatch):

@@ -62,6 +62,11 @@ def test_tables_keep_their_types_gaps_and_notes(path):
     pd.testing.assert_series_equal(round_trip(frame["count"], path), frame["count"])
 
 
+def test_plain_values_keep_their_kind(path):
+    value = {("a", 1): [path, slice(1, 3), datetime.time(9), None, True, "1", 1, 1.5], 2: ()}
+    assert repr(round_trip(value, path)) == repr(value)
+
+
 def test_the_fingerprint_follows_the_content():
     assert fingerprint(phone_answers(respondents=9)) == fingerprint(phone_answers(respondents=9))
     assert fingerprint(phone_answers(respondents=9)) != fingerprint(phone_answers(respondents=9, seed=1))

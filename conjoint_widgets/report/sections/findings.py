@@ -12,7 +12,7 @@ Finding = tuple[str, str]
 """A headline, and the evidence for it."""
 
 _PERCENT = "{:.0%}"
-_MOST_NAMED = 8
+_MOST_NAMED = 6
 
 
 def joined(parts: Iterable[str], by: str = "and") -> str:
@@ -63,7 +63,7 @@ def importance_finding(importance: pd.DataFrame) -> Finding:
         )
         detail = f"The estimates for {with_shares(leaders.head(_MOST_NAMED))} are too close to rank."
         if len(rest):
-            detail += f" Further behind {'comes' if len(rest) == 1 else 'come'} {with_shares(rest.head(3))}."
+            detail += f" The first is clearly ahead of {with_shares(rest.head(3))}."
     return opening + headline if opening else headline[0].upper() + headline[1:], detail
 
 
@@ -85,7 +85,9 @@ def favourites_finding(worths: pd.DataFrame, study: Study) -> Finding | None:
     names = joined(clear) if len(clear) <= 5 else f"{len(clear)} of the {len(clear) + len(close)} features"
     more = [f"{len(clear) - _MOST_NAMED} more"] if len(clear) > _MOST_NAMED else []
     preferred = f"On average, people prefer {joined([*clear.values()][:_MOST_NAMED] + more)}."
-    return f"There is a clear favourite for {names}.", " ".join([preferred, *close[:3]])
+    return f"There is a clear favourite for {names}.", " ".join(
+        [preferred, *close[: max(0, 7 - len(clear))][:2]]
+    )
 
 
 def worth_finding(willingness: pd.DataFrame, money: str) -> Finding | None:
