@@ -3,9 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
 from .compiled import inlined, kernel
-from .lanes import LANES, aligned_zeros, exp, filled, load, maximum, minimum, store, total
+from .lanes import LANES, aligned_zeros, exp, filled, intrinsic, load, maximum, minimum, store, total
 
 ABSENT = -1
 """The row of an alternative that a market does not offer."""
@@ -60,34 +63,67 @@ def side_by_side(draws: np.ndarray, dtype: Any) -> np.ndarray:
     return lanes
 
 
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    """Start to bring an address into the cache. It is only a hint, so any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+        builder.call(hint, [builder.inttoptr(args[0], cgutils.voidptr_t), word(0), word(3), word(1)])
+
+    return types.none(address), emit
+
+
 @inlined
 def _positive(value: Any) -> Any:
     return minimum(maximum(value * 1e20, 0), 1)
 
 
 @inlined
+def _four_utilities(markets: Markets, beta: np.ndarray, first: int, work: np.ndarray) -> None:
+    """Put four units' utilities in work[2:6]. One sum at a time would leave the processor waiting."""
+    last = len(beta) - 1
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    starts, columns, entries, offsets = markets[:4]
+    for row in range(len(offsets)):
+        u0 = u1 = u2 = u3 = filled(offsets[row], work)
+        for k in range(starts[row], starts[row + 1]):
+            entry, column = entries[np.uint64(k)], columns[np.uint64(k)]
+            u0 += entry * load(beta, (first, column, 0), work)
+            u1 += entry * load(beta, (second, column, 0), work)
+            u2 += entry * load(beta, (third, column, 0), work)
+            u3 += entry * load(beta, (fourth, column, 0), work)
+        store(work, (2, row, 0), u0)
+        store(work, (3, row, 0), u1)
+        store(work, (4, row, 0), u2)
+        store(work, (5, row, 0), u3)
+
+
+@inlined
 def _weigh(members: np.ndarray, market: int, keep: int, work: np.ndarray) -> None:
-    """From the utilities work[1], put each member's unnormalised share in work[2]."""
+    """From the utilities work[0], put each member's unnormalised share in work[1]."""
     top = filled(-np.inf, work)
     for slot in range(members.shape[1]):
         if members[market, slot] != ABSENT:
-            top = maximum(top, load(work, (1, members[market, slot], 0), work))
+            top = maximum(top, load(work, (0, members[market, slot], 0), work))
     for slot in range(members.shape[1]):
         row = members[market, slot]
         if row == ABSENT:
             continue
-        own = load(work, (1, row, 0), work)
+        own = load(work, (0, row, 0), work)
         weight = _positive(own - top + _TIE) if keep == 1 else exp(own - top)
         if keep > 1:
             above, level = filled(0, work), filled(0, work)
             for other in range(members.shape[1]):
                 if members[market, other] != ABSENT:
-                    gap = load(work, (1, members[market, other], 0), work) - own
+                    gap = load(work, (0, members[market, other], 0), work) - own
                     above += _positive(gap - _TIE)
                     level += _positive(gap + _TIE)
             # Alternatives that tie for the last places share them equally.
             weight *= minimum(maximum((keep - above) / (level - above), 0), 1)
-        store(work, (2, row, 0), weight)
+        store(work, (1, row, 0), weight)
 
 
 @kernel
@@ -102,41 +138,42 @@ def _add_shares(
     partial: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    starts, columns, entries, offsets, members, counted, keep, noise = markets
+    offsets, members, counted, keep, noise = markets[3:]
     pending = 0
     for unit in range(len(beta)):
-        for row in range(len(offsets)):
-            utility = filled(offsets[row], work)
-            for k in range(starts[row], starts[row + 1]):
-                utility += entries[np.uint64(k)] * load(beta, (unit, columns[np.uint64(k)], 0), work)
-            store(work, (0, row, 0), utility)
+        # Rows skip about among the columns, which the processor cannot foresee.
+        ahead = np.intp(beta.ctypes.data) + (unit + 8) * beta.strides[0]
+        for byte in range(0, beta.strides[0], 64):
+            _prefetch(ahead + byte)
+        if unit % 4 == 0:
+            _four_utilities(markets, beta, unit, work)
         plain, drawn = filled(steady[unit], work), load(resampled, (unit, 0), work)
         for iteration in range(iterations):
             top, bottom = filled(-np.inf, work), filled(np.inf, work)
             # An odd stride takes every lane through all of the errors, and no two through the same at once.
             at = (at + LANES + 1) & (noise.shape[1] - LANES - 1)
             for row in range(len(offsets)):
-                utility = load(work, (0, row, 0), work)
+                utility = load(work, (2 + unit % 4, row, 0), work)
                 if noise.size:
                     utility += load(noise, (row, at), work)
-                store(work, (1, row, 0), utility)
+                store(work, (0, row, 0), utility)
                 top, bottom = maximum(top, utility), minimum(bottom, utility)
             shared = keep == 0 and total(maximum(top - bottom - _SAFE_RANGE, 0)) == 0
             if shared:
                 for row in range(len(offsets)):
-                    store(work, (2, row, 0), exp(load(work, (1, row, 0), work) - top))
+                    store(work, (1, row, 0), exp(load(work, (0, row, 0), work) - top))
             for market in range(len(members)):
                 if not shared:
                     _weigh(members, market, keep, work)
                 denominator = filled(0, work)
                 for slot in range(members.shape[1]):
                     if members[market, slot] != ABSENT:
-                        denominator += load(work, (2, members[market, slot], 0), work)
+                        denominator += load(work, (1, members[market, slot], 0), work)
                 inverse = 1 / denominator
                 for index in range(len(counted)):
                     row, place = members[market, np.uint64(counted[index])], market * len(counted) + index
                     if row != ABSENT:
-                        share = load(work, (2, row, 0), work) * inverse
+                        share = load(work, (1, row, 0), work) * inverse
                         store(partial, (2 * place, 0), load(partial, (2 * place, 0), work) + plain * share)
                         place = 2 * place + 1
                         store(partial, (place, 0), load(partial, (place, 0), work) + drawn * share)
@@ -157,7 +194,7 @@ def block_shares(
     Each unit chooses `iterations` times, and `block` picks the errors that it starts from.
     """
     shape = (len(markets.members), len(markets.counted), 2, LANES)
-    work = aligned_zeros((3, len(markets.offsets), LANES), beta.dtype)
+    work = aligned_zeros((6, len(markets.offsets), LANES), beta.dtype)
     partial = aligned_zeros((shape[0] * shape[1] * 2, LANES), beta.dtype)
     sums = np.zeros(partial.shape)
     _add_shares(markets, beta, steady, resampled, iterations, block * 7919, work, partial, sums)
