@@ -255,7 +255,7 @@ class AnswersPanel(Panel):
     def advice(self) -> str:
         if self.value is None and not self.error:
             return message(
-                "Choose or upload the answers. Before fieldwork, simulate respondents to try out the study.",
+                "Choose or upload the answers. Before fieldwork, simulate some to try the study.",
                 "hint",
             )
         return super().advice()
@@ -295,6 +295,7 @@ class AnswersPanel(Panel):
             return "# The pilot's own panel shows the code for its answers."
         if self.origin.value == "simulated":
             people = call("cw.simulate_respondents", Name("study"), **self._simulation)
-            return f"people = {people}\nanswers = cw.simulate_answers(design, people, seed={self._simulation['seed']})"
+            seed = self._simulation["seed"]
+            return f"people = {people}\nanswers = cw.simulate_answers(design, people, seed={seed})"
         keywords = self.keywords | ({} if self.study is None else {"study": Name("study")})
         return "answers = " + call("cw.read_answers", keywords.pop("file", "answers.csv"), **keywords)

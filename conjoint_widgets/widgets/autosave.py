@@ -39,10 +39,11 @@ class Autosave:
     """A work folder. Edits are one small file, and each large value has its own, written when it changes.
 
     It never writes over work that it could not read or that another workbench has saved since. It moves to
-    the next free folder instead: name, name-2, name-3. The last one with the same `origin` is resumed.
+    the next free folder instead: name, name-2, name-3. The last one with the same `origin` is resumed,
+    or with no origin the folder itself.
     """
 
-    def __init__(self, folder: Path, origin: str) -> None:
+    def __init__(self, folder: Path, origin: str | None) -> None:
         self._stem, self._origin = folder, origin
         self._stamp: int | None = None
         self._written: dict[str, tuple[Any, str]] = {}
@@ -60,15 +61,15 @@ class Autosave:
         return self._numbered(len(self._used()) + 1)
 
     def resume(self) -> WorkbenchState | None:
-        for folder in reversed(self._used()):
+        for folder in self._used()[:1] if self._origin is None else reversed(self._used()):
             try:
                 edits = load(_edits(folder))
-                if edits["origin"] != self._origin:
+                if self._origin not in (None, edits["origin"]):
                     continue
             except ConjointError as error:
                 self.problems.append(f"{error} It has been left as it is.")
                 continue
-            self.folder, self._stamp = folder, _stamp(folder)
+            self.folder, self._stamp, self._origin = folder, _stamp(folder), edits["origin"]
             panels = {
                 name: PanelState(settings, self._value(name, file), made_from, given)
                 for name, (settings, file, made_from, given) in edits["panels"].items()
@@ -107,7 +108,7 @@ class Autosave:
             name: (panel.settings, written[name][1] if name in written else "", panel.made_from, panel.given)
             for name, panel in state.panels.items()
         }
-        save({"origin": self._origin, "panels": panels, "sections": state.sections}, edits)
+        save({"origin": self._origin or "", "panels": panels, "sections": state.sections}, edits)
         for _, file in self._written.values():
             if file not in [kept for _, kept in written.values()]:
                 edits.with_name(Path(file).name).unlink(missing_ok=True)

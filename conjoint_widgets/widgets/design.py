@@ -12,6 +12,7 @@ from ..charts.chart import Chart
 from ..charts.formats import shown
 from ..checks.power import Power, power_job
 from ..core.design import Design
+from ..core.design_files import read_design
 from ..core.progress import Job, Progress
 from ..core.study import Study
 from ..design.judge import DesignQuality, judge_design
@@ -40,6 +41,7 @@ _FILES = {
     "design-qualtrics.csv": ("For Qualtrics", "qualtrics"),
     "questionnaire.html": ("A questionnaire to print", ""),
 }
+_NOT_KEYWORDS = ("file", "respondents", "difference", "question")
 _MODEL = ("priors", "linear", "interactions")
 
 
@@ -109,8 +111,8 @@ class DesignPanel(JobPanel):
 
     @property
     def _options(self) -> dict[str, Any]:
-        # In a study file's [design], `respondents` is for the design's report.
-        return {name: value for name, value in self.settings.items() if name != "respondents"}
+        # A study file's [design] also has keys for the design's report.
+        return {name: value for name, value in self.settings.items() if name not in _NOT_KEYWORDS}
 
     def connect(self) -> None:
         if self.source is not None:
@@ -132,6 +134,8 @@ class DesignPanel(JobPanel):
                 self.source = value.study
 
     def job(self) -> Job[Any]:
+        if "file" in self.settings:
+            return _read(self.settings["file"], self.source)
         return design_job(self.source, **self._options)
 
     def progress_charts(self, record: Progress[Any]) -> Sequence[Chart | str]:
@@ -168,6 +172,7 @@ class DesignPanel(JobPanel):
         offer(self._second, {name: name for name in names if name != self._first.value})
         for part, key in ((self.power, "power"), (self.pilot, "pilot"), (self._file, "files")):
             reveal(part, view == key)
+        reveal(self.show_code, view not in ("power", "pilot"))  # those have their own
         reveal(self._pair, view == "balance" and len(names) > 1)
         items: list[Chart | str] = []
         if view == "balance":
@@ -195,6 +200,8 @@ class DesignPanel(JobPanel):
     def code(self) -> str:
         model = {name: value for name, value in self.settings.items() if name in _MODEL}
         made = call("cw.make_design", Name("study"), **self._options)
+        if "file" in self.settings:
+            made = call("cw.read_design", self.settings["file"], Name("study"))
         return f"design = {made}\n{call('cw.judge_design', Name('design'), **model)}"
 
 
@@ -230,6 +237,11 @@ class PowerPanel(JobPanel):
 
     def code(self) -> str:
         return "power = " + call("cw.simulate_power", Name("design"), **self.model, **self.settings)
+
+
+def _read(file: str, study: Study) -> Job[Design]:
+    design = read_design(file, study)
+    yield Progress("Read", 1, 1, lambda: design)
 
 
 def _curve(power: Power) -> Chart:

@@ -68,7 +68,7 @@ class ModelForm(Form):
 
 
 class _Estimator(JobPanel):
-    """model: settings shared with other estimators, which their owner shows. Left out, the panel has its own."""
+    """model: settings that several estimators share, and their owner shows. By default it has its own."""
 
     takes = Answers
     without_source = "There are no current answers to fit. Read or simulate some first."
@@ -243,7 +243,7 @@ class SegmentPanel(_Estimator):
     def draw(self) -> None:
         fit = self.value
         criteria = fit.criteria()
-        formats = {name: "{:,.0f}" for name in ("log_likelihood", "aic", "bic", "caic", "icl")}
+        formats = dict.fromkeys(("log_likelihood", "aic", "bic", "caic", "icl"), "{:,.0f}")
         self.exhibit.show(
             cautions(fit.notes),
             size_chart(fit.sizes()),
@@ -331,7 +331,5 @@ class LogitPanel(_Estimator):
         )
 
     def code(self) -> str:
-        other = self.value is not None and self.value.errors != (
-            "bootstrap" if len(self.value.resamples) else "robust"
-        )
+        other = self.value is not None and self.value.errors != "robust"
         return super().code() + (f".with_errors({self.value.errors!r})" if other else "") + "\nlogit.table()"

@@ -1,6 +1,7 @@
 """The bqplot renderer: any Chart as a live figure that is updated in place.
 
-Labels, legends and figures are HTML beside the plot, so that long text wraps and follows the theme.
+Labels, legends and figures are HTML beside the plot, so that long text wraps and follows the theme. So are
+ticks: a bqplot axis whose ticks and labels change together can keep the old labels, and show wrong numbers.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,21 +21,27 @@ from ..charts.svg import Scale, extent
 from .controls import html, refill
 from .markup import block, caption
 
-# Data is mapped onto fixed scales, so that a redraw is one message a mark and ticks have whole positions.
+# Data is mapped onto fixed scales, so that a redraw is one message a mark.
 _SPAN = 10_000
 _INK = "var(--jp-ui-font-color1)"
-_LINE, _LETTER, _WIDEST_LABEL = 16, 7.2, 320  # pixels
-_MOST_TIPS, _MOST_NAMED, _MOST_CELL_TEXTS = 120, 12, 400
+_LINE, _LETTER, _SIDE, _LINES_HEIGHT, _WIDEST_LABEL, _WIDEST_HEADING = 16, 7.2, 12, 180, 420, 800  # pixels
+_MOST_TIPS, _MOST_NAMED, _MOST_CELL_TEXTS = 120, len(PALETTE), 400
 
 
 class _View(w.VBox):
     """A title and a legend over a figure, with columns of text on either side."""
 
-    def __init__(self, kind: str, **margin: int) -> None:
+    def __init__(self, kind: str, side: int = _SIDE) -> None:
         self.scales = {name: bq.LinearScale(min=0, max=_SPAN, allow_padding=False) for name in "xy"}
-        self.figure = bq.Figure(fig_margin=margin, padding_y=0, layout={"width": "auto"})
+        self.figure = bq.Figure(
+            fig_margin={"top": 0, "bottom": 0, "left": side, "right": side},
+            padding_y=0,
+            layout={"width": "auto"},
+        )
+        self.grid = self.strokes(stroke_width=1, opacities=[0.15])
+        self.foot = html("", "cw-foot")
         self.head, self.left, self.right = html(), html("", "cw-labels"), html("", "cw-labels")
-        plot = w.HBox([self.left, self.figure, self.right], _dom_classes=("cw-plot",))
+        plot = w.HBox([self.left, w.VBox([self.figure, self.foot]), self.right], _dom_classes=("cw-plot",))
         super().__init__([self.head, plot], _dom_classes=("cw-chart", kind))
 
     def strokes(self, colours: Sequence[str] = (_INK,), **options: Any) -> bq.Lines:
@@ -45,18 +52,19 @@ class _View(w.VBox):
         options |= {"display_names": False, "names_unique": False, "apply_clip": False}
         return bq.Scatter(scales=self.scales, tooltip=tip, **options)
 
-    def axis(self, name: str, **options: Any) -> bq.Axis:
-        direction = "horizontal" if name == "x" else "vertical"
-        return bq.Axis(scale=self.scales[name], orientation=direction, **options)
+    def label_across(self, ticks: Sequence[tuple[float, str]], label: str) -> None:
+        texts = "".join(
+            f'<span style="left:{100 * at / _SPAN:.1f}%">{escape(text)}</span>' for at, text in ticks
+        )
+        self.foot.value = f'<div class="cw-across" style="margin:0 {_SIDE}px">{texts}</div>{caption(label)}'
 
 
 class BarsView(_View):
     def __init__(self) -> None:
-        super().__init__("cw-bars", top=0, bottom=44, left=14, right=18)
+        super().__init__("cw-bars")
         self._bars, self._ranges = self.strokes(PALETTE), self.strokes(stroke_width=1.5)
         self._zero, self._dots = self.strokes(stroke_width=1, opacities=[0.5]), self.dots()
-        self.figure.marks = [self._bars, self._zero, self._ranges, self._dots]
-        self.figure.axes = [self.axis("x", label_offset="36px")]
+        self.figure.marks = [self.grid, self._bars, self._zero, self._ranges, self._dots]
 
     def show(self, chart: Bars) -> None:
         count = len(chart.series)
@@ -72,8 +80,10 @@ class BarsView(_View):
             "".join(_figure(one, at, chart.value_format) for one in chart.series)
             for at in range(len(chart.labels))
         )
-        self.figure.layout.height = f"{rows.height + 44}px"
-        _ticks(self.figure.axes[0], scale, chart.value_format, chart.value_label)
+        self.figure.layout.height = f"{rows.height}px"
+        ticks = scale.ticks(chart.value_format)
+        self.label_across(ticks, chart.value_label)
+        _set(self.grid, **_rules([at for at, _ in ticks]))
         bars = _segments(np.full_like(values, np.nan if chart.points else zero), values, y, y)
         _set(self._bars, **bars, stroke_width=pitch - 3)
         _set(self._ranges, **_segments(low.ravel(), high.ravel(), y.ravel(), y.ravel()))
@@ -92,17 +102,16 @@ class BarsView(_View):
 
 class LinesView(_View):
     def __init__(self) -> None:
-        super().__init__("cw-lines", top=12, bottom=44, left=66, right=22)
+        super().__init__("cw-lines")
         self._bands = self.strokes(PALETTE, fill="inside", close_path=True, stroke_width=0)
         self._lines, self._dots = self.strokes(PALETTE), self.dots(default_size=90, opacities=[0.0])
-        self._rules = self.strokes(stroke_width=1, line_style="dashed")
+        self._marks = self.strokes(stroke_width=1, line_style="dashed")
         self._names = bq.Label(
             scales=self.scales, colors=[_INK], default_size=11, font_weight="normal", x_offset=4, y_offset=-7
         )
         self._names.apply_clip = False
-        self.figure.marks = [self._bands, self._lines, self._rules, self._names, self._dots]
-        self.figure.axes = [self.axis("x", label_offset="36px", grid_lines="none"), self.axis("y")]
-        self.figure.layout.height = "230px"
+        self.figure.marks = [self.grid, self._bands, self._lines, self._marks, self._names, self._dots]
+        self.figure.layout.height = f"{_LINES_HEIGHT}px"
 
     def show(self, chart: Lines) -> None:
         across = Scale(*extent([Series("", chart.x)], [at for at, _ in chart.x_marks], 0), 0, _SPAN)
@@ -113,8 +122,7 @@ class LinesView(_View):
         x = across(chart.x)
         values, low, high = (up(_stacked(chart.series, part)) for part in ("values", "low", "high"))
         self.head.value = block(chart.title, "cw-title") + _legend(chart.series, chart.value_label)
-        _ticks(self.figure.axes[0], across, chart.x_format, chart.x_label)
-        _ticks(self.figure.axes[1], up, chart.value_format)
+        self._show_scales(chart, across, up)
         if len(x) == 1:  # bqplot would squeeze one point into a number
             x, values, low, high = (part.repeat(2, axis=-1) for part in (x, values, low, high))
         _set(self._lines, x=x, y=values, stroke_width=2.2 if len(x) < 60 and len(values) < 9 else 1.2)
@@ -124,26 +132,41 @@ class LinesView(_View):
             _set(self._bands, x=np.append(x, x[::-1]), y=outline, fill_colors=fills)
             self._bands.fill_opacities = [0.18] * len(fills)
         self._bands.visible = banded
-        self._show_marks(chart, across, up)
         known = np.argwhere(np.isfinite(values[:, : len(chart.x)]) & (values.size <= _MOST_TIPS))
         tips = [
             f"{shown(chart.x[at], chart.x_format)}: {_tip(chart.series[n], at, chart)}" for n, at in known
         ]
         _set(self._dots, x=x[known[:, 1]], y=values[*known.T], names=np.array(tips))
 
-    def _show_marks(self, chart: Lines, across: Scale, up: Scale) -> None:
-        upright = [(across(at), across(at), 0, _SPAN) for at, _ in chart.x_marks]
-        level = [(0, _SPAN, up(at), up(at)) for at, _ in chart.value_marks]
-        x0, x1, y0, y1 = np.array(upright + level, dtype=float).reshape(-1, 4).T
-        _set(self._rules, **_segments(x0, x1, y0, y1))
-        y1[: len(upright)] *= 0.96 - 0.09 * np.arange(len(upright))
-        texts = np.array([text for _, text in chart.x_marks + chart.value_marks])
-        _set(self._names, x=np.minimum(x0, 0.92 * _SPAN), y=y1, text=texts)
+    def _show_scales(self, chart: Lines, across: Scale, up: Scale) -> None:
+        ticks, heights = across.ticks(chart.x_format), up.ticks(chart.value_format)
+        if len(chart.x) <= 8 and (np.diff(chart.x) == 1).all():  # counts, which have no halves
+            ticks = [(float(across(at)), shown(at, chart.x_format)) for at in chart.x]
+        self.label_across(ticks, chart.x_label)
+        texts = "".join(
+            f'<span style="bottom:{100 * at / _SPAN:.1f}%">{escape(text)}</span>' for at, text in heights
+        )
+        width = _LETTER * max([4, *(len(text) for _, text in heights)])
+        self.left.value = (
+            f'<div class="cw-up" style="height:{_LINES_HEIGHT}px;width:{width:.0f}px">{texts}</div>'
+        )
+        _set(self.grid, **_rules(level=[at for at, _ in heights]))
+        upright, level = (
+            scale(np.array([at for at, _ in marks]))
+            for scale, marks in ((across, chart.x_marks), (up, chart.value_marks))
+        )
+        _set(self._marks, **_rules(upright, level))
+        _set(
+            self._names,
+            x=np.append(np.minimum(upright, 0.9 * _SPAN), 0 * level),
+            y=np.append(_SPAN * (0.92 - 0.09 * np.arange(len(upright))), level),
+            text=np.array([text for _, text in chart.x_marks + chart.value_marks]),
+        )
 
 
 class HeatView(_View):
     def __init__(self) -> None:
-        super().__init__("cw-heat", top=0, bottom=0, left=0, right=0)
+        super().__init__("cw-heat", side=0)
 
     def show(self, chart: HeatMap) -> None:
         rows, values = _Rows(chart.rows, None, 26), np.asarray(chart.values, dtype=float)
@@ -169,7 +192,7 @@ class HeatView(_View):
             fill="inside",
             close_path=True,
             stroke_width=0,
-            fill_colors=_shades(cells, chart.centre),
+            fill_colors=_shades(cells, chart),
         )
         texts = np.array([shown(cell, chart.value_format) for cell in cells])
         middles = {"x": ((left + right) / 2)[column], "y": ((top + bottom) / 2)[row]}
@@ -220,14 +243,17 @@ class _Rows:
     """Where each label's row lies, in pixels from the top, with room for wrapping and for group headings."""
 
     def __init__(self, labels: Sequence[str], groups: Sequence[str] | None, least: int) -> None:
-        widths = [sum(_LETTER * (1 + (east_asian_width(c) in "WF")) for c in str(label)) for label in labels]
-        self.width = int(min(max([50, *widths]) + 24, _WIDEST_LABEL))
+        widths = [_width(label) for label in labels]
+        self.width = int(min(max([50, *widths]) + 25, _WIDEST_LABEL))
         self._labels = labels
         self._headings = [
             new if new != old else "" for old, new in pairwise(["", *(groups or [""] * len(labels))])
         ]
         self.heights = np.array([max(least, _LINE * ceil(one / (self.width - 24)) + 6) for one in widths])
-        bottoms = np.cumsum(self.heights + [26 * bool(heading) for heading in self._headings])
+        self._above = [
+            10 * bool(one) + _LINE * ceil(1.1 * _width(one) / _WIDEST_HEADING) for one in self._headings
+        ]
+        bottoms = np.cumsum(self.heights + self._above)
         self.middles, self.height = bottoms - self.heights / 2, int(bottoms.max(initial=1))
 
     def labels(self) -> str:
@@ -241,11 +267,15 @@ class _Rows:
 
     def _column(self, cells: Iterable[str], kind: str, headings: Sequence[str], style: str) -> str:
         parts = []
-        for cell, height, starts, heading in zip(cells, self.heights, self._headings, headings, strict=True):
-            if starts:
-                parts.append(f'<div class="cw-group" style="height:26px"><span>{heading}</span></div>')
+        for cell, height, above, heading in zip(cells, self.heights, self._above, headings, strict=True):
+            if above:
+                parts.append(f'<div class="cw-group" style="height:{above}px"><span>{heading}</span></div>')
             parts.append(f'<div class="{kind}" style="height:{height}px">{cell}</div>')
         return f'<div class="cw-rows" style="{style}">{"".join(parts)}</div>'
+
+
+def _width(text: str) -> float:
+    return _LETTER * sum(1 + (east_asian_width(letter) in "WF") for letter in str(text))
 
 
 def _set(widget: w.Widget, **traits: Any) -> None:
@@ -259,9 +289,10 @@ def _set(widget: w.Widget, **traits: Any) -> None:
                 setattr(widget, name, value)
 
 
-def _ticks(axis: bq.Axis, scale: Scale, pattern: str, label: str = "") -> None:
-    ticks = {round(position): text for position, text in scale.ticks(pattern)}
-    _set(axis, tick_labels=ticks, tick_values=np.array(list(ticks), dtype=float), label=label)
+def _rules(upright: Iterable[Any] = (), level: Iterable[Any] = ()) -> dict[str, np.ndarray]:
+    """Lines across the whole plot, at these positions."""
+    ends = [(at, at, 0, _SPAN) for at in upright] + [(0, _SPAN, at, at) for at in level]
+    return _segments(*np.array(ends, dtype=float).reshape(-1, 4).T)
 
 
 def _stacked(series: Sequence[Series], part: str) -> np.ndarray:
@@ -307,9 +338,10 @@ def _legend(series: Sequence[Series], lead: str = "") -> str:
     return f'<div class="cw-legend">{first}{"".join(keys)}</div>'
 
 
-def _shades(values: np.ndarray, centre: float | None) -> list[str]:
+def _shades(values: np.ndarray, chart: HeatMap) -> list[str]:
     """From pale to blue, or to orange below the centre: all light enough for black figures."""
-    offsets = values - (min(values.min(initial=0), 0) if centre is None else centre)
-    strength = np.abs(offsets)[:, None] / (np.abs(offsets).max(initial=0) or 1)
+    offsets = values - (values.min(initial=0) if chart.centre is None else chart.centre)
+    least = 0.5 if "%" in chart.value_format else 1e-9  # or a share that rounds to 0% could be the darkest
+    strength = np.abs(offsets)[:, None] / np.abs(offsets).max(initial=least)
     ends = np.where(offsets[:, None] < 0, [230, 159, 0], [86, 170, 228])
     return ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in (242 + strength * (ends - 242)).astype(int)]

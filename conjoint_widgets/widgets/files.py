@@ -25,7 +25,7 @@ _PATIENCE, _SLOWEST = 4, 2_000_000  # seconds, and bytes a second
 
 
 class _Announcement(w.HTML):
-    """The browser copies an upload's names and sizes here, without the contents, just before it sends them."""
+    """The browser copies an upload's name and size here, without its content, before it sends it."""
 
     files = traitlets.Any().tag(sync=True)
 
@@ -70,8 +70,8 @@ class FilePicker(w.HBox):
             self._notice.value = ""
             self._renew()
             raise ConjointError(
-                f"{name} ({size / 1e6:,.0f} MB) did not arrive, as it is larger than this Jupyter server accepts"
-                " here. Drag it into JupyterLab's file list on the left, and then type its name in the box."
+                f"{name} ({size / 1e6:,.0f} MB) did not arrive: this Jupyter server takes no upload that"
+                " large. Drag it into JupyterLab's file list on the left, and then type its name in the box."
             )
 
     def _receive(self, change: Any) -> None:

@@ -44,7 +44,7 @@ class JobPanel(Panel):
         self.run_bar = row(*buttons, self._bar, self._status, classes=["cw-middle"])
         self.live, self.exhibit = Exhibit(), Exhibit()
         self.output.children = [self.exhibit]
-        self.children = [*self.children[:3], self.live, *self.children[3:]]
+        self.insert(self.live, after=self._banner)
         self.live.add_class("cw-live")
 
     def job(self) -> Job[Any]:
@@ -56,6 +56,10 @@ class JobPanel(Panel):
     @property
     def ready(self) -> bool:
         return self.source is not None and not self.source_stale
+
+    @property
+    def paused(self) -> bool:
+        return self._job is not None and not self.running
 
     def start(self) -> Self:
         with self.acting():
@@ -104,7 +108,7 @@ class JobPanel(Panel):
     def advice(self) -> str:
         if self.running:
             return ""
-        if self._job is not None and self.value is not None and not self.stale:
+        if self.paused and self.value is not None and not self.stale:
             return message("Stopped early: this is the result so far. Press Continue to finish.", "caution")
         return super().advice()
 
@@ -120,12 +124,12 @@ class JobPanel(Panel):
         mark(self.output, "cw-busy", self.running)
 
     def _can_resume(self) -> bool:
-        return not self.running and self._job is not None and self.ready and self._job_recipe == self.recipe()
+        return self.paused and self.ready and self._job_recipe == self.recipe()
 
     def replot(self) -> None:
         """Draw the latest record again. A running job does so by itself."""
-        if self._record and self._record.figures and not self.running:
-            self.live.show(*self.progress_charts(self._record))
+        if self._record and not self.running:
+            self.live.show(*(self.progress_charts(self._record) if self._record.figures else ()))
 
     def _work(self, job: Job[Any]) -> None:
         began, due = perf_counter() - self._seconds, 0.0

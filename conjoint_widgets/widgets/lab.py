@@ -34,7 +34,8 @@ def write_notebook(file: str | None) -> Path:
     if not path.exists():
         code = (
             "# Press Shift+Enter to open the workbench. It saves your work as you go.\n"
-            f"import conjoint_widgets as cw\n\nworkbench = cw.Workbench({'' if file is None else repr(file)})\nworkbench"
+            "import conjoint_widgets as cw\n\n"
+            f"workbench = cw.Workbench({'' if file is None else repr(file)})\nworkbench"
         )
         after = "Cells below can use what the panels have made, as in `cw.importance(workbench.hb.value)`."
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}

@@ -8,6 +8,7 @@ from typing import Any
 from ..core.errors import ConjointError
 from ..core.study import Study
 from ..core.study_file import StudyFile
+from ..core.utilities import utilities_of
 from ..market.product import level_at
 from ..market.scenarios import MarketSettings, Scenarios, read_scenarios
 from ..market.simulator import Market
@@ -16,14 +17,18 @@ _BY_PRODUCT = ("availability", "adjustments", "base_cost", "known_shares")
 
 
 class MarketPlan:
-    """section: all but the settings that the panel's form holds. A scenario is named, or "" for the base case.
+    """Edits take a scenario's name, or "" for the base case.
+
+    section: all but the settings that the panel's form holds.
 
     stand_in: the products shown until the user edits one. A report calls them an illustration.
+    built: the section as it was last simulated.
     """
 
     def __init__(self, section: dict[str, Any] | None = None) -> None:
         self.section: dict[str, Any] = deepcopy(section or {})
         self.stand_in: dict[str, dict[str, Any]] = {}
+        self.built: dict[str, Any] = {}
 
     @property
     def scenarios(self) -> dict[str, dict[str, Any]]:
@@ -45,7 +50,21 @@ class MarketPlan:
 
     def build(self, fit: Any, settings: dict[str, Any], seed: int) -> Scenarios:
         """The markets, made the way a report makes them."""
-        section = {**settings, **self.section, "products": self.products()}
+        study = utilities_of(fit).coding.study
+        known = {name.casefold() for name in study.names}
+
+        def fitting(part: Any) -> Any:
+            """Without attributes that the study no longer has, which no control could remove."""
+            return part and {name: one for name, one in part.items() if name.casefold() in known}
+
+        section = settings | self.section
+        section["products"] = {name: fitting(levels) for name, levels in self.products().items()}
+        section["scenarios"] = {
+            name: {product: fitting(levels) for product, levels in changes.items()}
+            for name, changes in self.scenarios.items()
+        }
+        section["costs"] = fitting(section.get("costs"))
+        self.built = {name: part for name, part in section.items() if name in self.section and part}
         try:
             return read_scenarios(fit, StudyFile(Path("The simulator"), {"market": section}), seed=seed)
         except ConjointError as error:

@@ -54,6 +54,7 @@ class MarketViews:
             choice("Measure", {}, "Profit needs costs, under Market settings"), self._show
         )
         self.search = SearchPanel()
+        reveal(self.search.show_code, False)  # the simulator's code includes it
         self._keep = panel.button("Keep the best as a scenario", self._keep_best)
         self.search.output.children += (row(self._keep),)
         self._soon = Soon(0.3, self._catch_up)
@@ -117,7 +118,7 @@ class MarketViews:
 
     def _curves(self, market: Market, product: str) -> list[Chart | str]:
         money, now = money_of(market.study), [(market.checked[product].price, "Now")]
-        curves = {
+        curves: dict[str, Any] = {
             "share": market.demand_curve,
             "revenue": market.revenue_curve,
             "profit": market.profit_curve,

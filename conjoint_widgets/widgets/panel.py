@@ -47,6 +47,7 @@ class Panel(w.VBox):
     error = traitlets.Unicode()
     revision = traitlets.Int()
 
+    children: Any
     makes: ClassVar[Any] = object
     takes: ClassVar[Any] = object
     keeps_value: ClassVar[bool] = True  # False where the value follows at once from source and settings
@@ -62,15 +63,15 @@ class Panel(w.VBox):
         self.form = Form()
         self.controls, self.output = stack(), stack()
         self._banner, self._code = html(), html()
-        self._show_code = w.ToggleButton(
+        self.show_code = w.ToggleButton(
             description="Show the code",
             icon="code",
             tooltip="The Python that gives the same result",
             _dom_classes=("cw-small", "cw-code-toggle"),
         )
-        parts = [style_sheet(), self.controls, self._banner, self.output, self._show_code, self._code]
+        parts = [style_sheet(), self.controls, self._banner, self.output, self.show_code, self._code]
         super().__init__(parts, _dom_classes=("cw-root", "cw-panel"), layout={"grid_gap": "8px"})
-        self._show_code.observe(lambda _: self._write_code(), "value")
+        self.show_code.observe(lambda _: self._write_code(), "value")
 
     # What each panel fills in.
 
@@ -197,6 +198,10 @@ class Panel(w.VBox):
                 if self.keeps_value or (value is not None and self.value is None):
                     self.publish(value, made_from, given=given)
 
+    def insert(self, part: w.Widget, *, after: w.Widget) -> None:
+        at = self.children.index(after) + 1
+        self.children = (*self.children[:at], part, *self.children[at:])
+
     def redraw(self) -> None:
         if self.value is not None:
             self.draw()
@@ -239,6 +244,10 @@ class Panel(w.VBox):
 
     @traitlets.observe("source_stale")
     def _source_aged(self, _: Any) -> None:
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Judge again whether the value is stale."""
         with self.acting(keep_error=True):
             pass
 
@@ -271,7 +280,7 @@ class Panel(w.VBox):
         self._write_code()
 
     def _write_code(self) -> None:
-        code = escape(self.code()) if self._show_code.value else ""
+        code = escape(self.code()) if self.show_code.value else ""
         if code and self.given and self.value is not None:
             code = f"# The value shown was set from Python. The panel's own settings say:\n{code}"
         self._code.value = code and f'<pre class="cw-code">{code}</pre>'

@@ -11,12 +11,12 @@ from ..core.answers import Answers
 from ..core.design import Design
 from ..report.design_export import QUESTION
 from .controls import field, grid, html, refill, row
-from .markup import Name, block, call, caption, tiles
+from .markup import block, call, caption, tiles
 from .panel import Panel
 
 
 class PilotPanel(Panel):
-    """Answer a Design's tasks. `value` is the Answers so far, in which each finished version is a respondent."""
+    """Answer a Design's tasks. `value` is the Answers so far, with a respondent for each version begun."""
 
     makes, takes = Answers, Design
     keeps_value = False
@@ -66,25 +66,18 @@ class PilotPanel(Panel):
         products, study, self._picked = self._products(), self.source.study, -1
         place = f"Pilot respondent {self._respondent}, task {self._task.value} of {self._task.max}"
         self._question.value = caption(place) + block(QUESTION, "cw-title")
-        cards = [
-            w.VBox(
-                [
-                    html(
-                        "".join(
-                            caption(name) + block(level or "–", "cw-level") for name, level in product.items()
-                        ),
-                        "cw-grow",
-                    ),
-                    self.button(
-                        "Choose", partial(self._choose, at), f"Choose option {at + 1}", button_style="primary"
-                    ),
-                ],
-                _dom_classes=("cw-card", "cw-option"),
-            )
-            for at, product in enumerate(products)
-        ]
-        self._grid.layout.grid_template_columns = f"repeat({len(cards)}, minmax(130px, 280px))"
-        refill(self._grid, cards)
+        cells = []
+        for name in study.names:
+            cells.append(html(block(name), "cw-heading"))
+            cells += [html(block(product[name] or "–"), "cw-option") for product in products]
+        cells.append(html("<div></div>"))
+        for at in range(len(products)):
+            tip = f"Choose option {at + 1}"
+            cells.append(self.button("Choose", partial(self._choose, at), tip, button_style="primary"))
+        self._grid.layout.grid_template_columns = (
+            f"fit-content(260px) repeat({len(products)}, minmax(120px, 300px))"
+        )
+        refill(self._grid, cells)
         refill(
             self._after,
             [self.button("None of these", partial(self._record, False))] if study.none is True else [],
@@ -93,7 +86,7 @@ class PilotPanel(Panel):
     def _choose(self, at: int) -> None:
         self._picked = at
         if self.source.study.none == "dual":
-            ask = html(block(f"Would you really buy option {at + 1}?", "cw-level"))
+            ask = html(block(f"Would you really buy option {at + 1}?", "cw-heading"))
             refill(
                 self._after,
                 [ask, *(self.button(text, partial(self._record, text == "Yes")) for text in ("Yes", "No"))],
@@ -184,4 +177,4 @@ class PilotPanel(Panel):
     def code(self) -> str:
         rows = [line for task in self._tasks for line in task]
         frame = call("pd.DataFrame", rows)
-        return f"import pandas as pd\n\nrows = {frame}\nanswers = {call('cw.read_answers', Name('rows'), study=Name('study'))}"
+        return f"import pandas as pd\n\nrows = {frame}\nanswers = cw.read_answers(rows, study=study)"

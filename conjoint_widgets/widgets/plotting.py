@@ -71,6 +71,8 @@ _TABLES: dict[str, Callable[[Any], Chart]] = {
 class Plot(Exhibit):
     """Live in JupyterLab, and a picture wherever the notebook is shown without a kernel."""
 
+    children: Any
+
     def __init__(self, charts: Sequence[Chart]) -> None:
         super().__init__()
         self.charts = tuple(charts)
@@ -108,6 +110,6 @@ def _charts(result: Any) -> list[Chart]:
         if isinstance(result, kind):
             return [chart for part in parts(result) for chart in _charts(part)]
     raise ConjointError(
-        f"There is no usual chart of this {type(result).__name__}. plot draws a design, a power, a fit, a market,"
-        " and the tables of importance, part-worths, willingness to pay, shares, curves and comparisons."
+        f"There is no usual chart of this {type(result).__name__}. plot draws a design, a fit, a market,"
+        " and tables such as those of importance, part-worths, willingness to pay, shares and curves."
     )

@@ -43,7 +43,7 @@ class ProductGrid:
             added = [self._column(study, at) for at in range(len(self._columns), len(products))]
             self._columns = self._columns[: len(products)] + added
             self.box.layout.grid_template_columns = (
-                f"fit-content(200px) repeat({len(products)}, minmax(170px, 280px))"
+                f"fit-content(280px) repeat({len(products)}, minmax(170px, 300px))"
             )
             refill(
                 self.box, [cell for line in zip(self._labels, *self._columns, strict=True) for cell in line]

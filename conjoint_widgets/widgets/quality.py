@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from ..checks.quality import FLAGS, Quality, exclude, quality_job
+from ..charts.quality import rlh_chart
+from ..checks.quality import FLAGS, Quality, QualitySettings, apply_exclusions, quality_job
 from ..core.answers import Answers
-from ..core.progress import Job
+from ..core.progress import Job, Progress
 from ..core.storage import fingerprint
+from ..fit.hb import hb_job
 from .controls import Form, Picks, html, number, offer
 from .jobs import JobPanel
 from .markup import Name, call, caption, message, table, tiles
@@ -17,17 +19,19 @@ class QualityPanel(JobPanel):
     """Flags respondents. `value` is the Quality, and `kept` the answers after any exclusions.
 
     `kept` is None while exclusions are asked for and there is no current check to base them on.
+    `model` holds the keywords of `fit_hb` for the check, and `fit` is that fit if it has been made.
     """
 
     makes, takes = Quality, Answers
     verb = "Check respondents"
     without_source = "There are no current answers to check."
-    without_value = "Look for random answers, straight-liners, speeders and duplicates. Nobody is left out unless you ask."
-    remedy = "The answers or the thresholds have changed. Check again."
+    without_value = "Look for random answers, straight-liners, speeders and duplicates. It only flags."
+    remedy = "The answers, the model or the thresholds have changed. Check again."
 
     def __init__(self, answers: Answers | None = None) -> None:
         super().__init__()
-        self.seed = 0
+        self.model: dict[str, Any] = {}
+        self.fit: Any = None
         self.kept: Answers | None = None
         self._kept_from: object = None
         self.form = Form(
@@ -47,27 +51,27 @@ class QualityPanel(JobPanel):
     @property
     def _options(self) -> dict[str, Any]:
         thresholds = {name: value for name, value in self.settings.items() if name not in _EXCLUSIONS}
-        return thresholds | ({"seed": self.seed} if self.seed else {})
+        return thresholds | {name: value for name, value in self.model.items() if name == "seed"}
 
     def recipe(self) -> str:
-        return fingerprint([self.source_key, sorted(self._options.items())])
+        return fingerprint([self.source_key, sorted(self._options.items()), sorted(self.model.items())])
 
     def job(self) -> Job[Any]:
-        return quality_job(self.source, **self._options)
+        return _check(self.source, self.fit, self.model, self._options)
 
     def arrange(self) -> None:
         super().arrange()
-        flags, named = (self.settings.get(name, []) for name in _EXCLUSIONS)
-        checked = self.value if flags and self.made_from == self.recipe() else None
-        if self._kept_from == (basis := (self.source, checked, flags, named)):
+        asked = {name: value for name, value in self.settings.items() if name in _EXCLUSIONS}
+        checked = self.value if "exclude" in asked and self.made_from == self.recipe() else None
+        if self._kept_from == (basis := (self.source, checked, asked)):
             return
         self._kept_from, self.kept, self._outcome.value = None, None, ""
-        if self.source is None or not (flags or named):
+        if self.source is None or not asked:
             self.kept = self.source
-        elif flags and checked is None:
+        elif "exclude" in asked and checked is None:
             self._outcome.value = message("Check the respondents, so that these can be left out.", "caution")
         else:
-            self.kept = exclude(self.source, checked, flags, respondents=named)
+            self.kept = apply_exclusions(self.source, QualitySettings(**asked), lambda: self.value)
             self._outcome.value = caption(self.kept.notes[-1])
         self._kept_from = basis
 
@@ -80,8 +84,10 @@ class QualityPanel(JobPanel):
             "of good respondents fall below it": f"{quality.expected_loss:.1%}",
         }
         flagged = people[people["flagged"]].drop(columns=["flagged", *quality.unchecked]).sort_values("rlh")
+        flagged.index = flagged.index.astype(str)
         self.exhibit.show(
             tiles(figures),
+            rlh_chart(people["rlh"].to_numpy(), quality.random_rlh, quality.cutoff),
             table(
                 quality.summary().drop(columns="check"), "What the checks found", formats={"share": "{:.1%}"}
             ),
@@ -91,10 +97,20 @@ class QualityPanel(JobPanel):
         )
 
     def code(self) -> str:
-        code = "quality = " + call("cw.check_quality", Name("answers"), **self._options)
+        fit = Name(call("cw.fit_hb", Name("answers"), **self.model))
+        code = "quality = " + call("cw.check_quality", Name("answers"), fit, **self._options)
         flags, named = (self.settings.get(name, []) for name in _EXCLUSIONS)
         if flags or named:
             code += "\nanswers = " + call(
                 "cw.exclude", Name("answers"), Name("quality"), flags, respondents=named
             )
         return code
+
+
+def _check(answers: Answers, fit: Any, model: dict[str, Any], options: dict[str, Any]) -> Job[Quality]:
+    if fit is None:
+        for record in hb_job(answers, **model):
+            yield Progress(record.stage, record.done, record.total)
+        assert record.result
+        fit = record.result()
+    yield from quality_job(answers, fit, **options)

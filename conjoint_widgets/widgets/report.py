@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets as w
 import numpy as np
 
+from ..core.answers import Answers
 from ..core.errors import ConjointError
 from ..core.progress import Job, Progress
 from ..core.storage import fingerprint
@@ -37,7 +38,7 @@ class ReportPanel(JobPanel):
     ) -> None:
         super().__init__()
         self.folder = Path(folder)
-        self.obstacle = ""  # why the analysis cannot be reported yet, in words
+        self.obstacles = ("", "")  # why the design, and why the analysis, cannot be reported yet
         names = sorted(path.stem for path in TEMPLATES.glob("*.ipynb"))
         self.form = Form(
             template=choice("Kind of report", {name: name.capitalize() for name in names}, value="analysis"),
@@ -59,23 +60,25 @@ class ReportPanel(JobPanel):
         """The [report] section. Answers that were simulated are called so, whatever else the cover says."""
         cover = {"title": "Conjoint study"} | self.settings
         answers = self.source and self.source.answers
-        origin = [note for note in (answers.notes if answers else ()) if note.startswith("These a")]
+        origin = [
+            note for note in (answers.notes if answers else ()) if "simulated" in note or "pilot" in note
+        ]
         return cover | (
             {"subtitle": " ".join([cover.get("subtitle", ""), *origin]).strip()} if origin else {}
         )
 
     def identify(self, source: Export | None) -> str:
         fit = source and source.fit
-        return fingerprint(source and [source.study, source.sections, fit and fit.population])
+        return fingerprint(
+            source and [source.study, source.sections, fit and fit.log_likelihood, source.design]
+        )
 
     @property
     def _blocked(self) -> str:
         template = self.form["template"].value
         if self.source is None:
             return self.without_source
-        if template == "design":
-            return "" if self.source.study else "A design report needs a complete study."
-        return self.obstacle
+        return self.obstacles[template != "design"]
 
     @property
     def ready(self) -> bool:
@@ -116,18 +119,25 @@ class ReportPanel(JobPanel):
         return f"{call('cw.render', study, page)}\n# In a terminal: conjoint report {study} -o {page}"
 
 
+def _choices(answers: Answers) -> str:
+    """A checksum of what a fit depends on, whichever file it came from."""
+    rows = [answers.task_respondent, answers.task_starts, answers.chosen, answers.forced, answers.levels]
+    flags = [answers.is_none, answers.holdout]
+    return fingerprint([answers.study, answers.respondents, [part.astype(int) for part in rows + flags]])
+
+
 def _render(export: Export, path: Path, on_the_fit: bool) -> Job[Report]:
     yield Progress("Writing the report", 0, 1)
     fit = export.fit if on_the_fit else None
     if fit is not None:
         project = Project(path, cache=path.parent / CACHE)
-        if export.reproducible and export.answers is None:
+        if export.fitted is not None and _choices(export.fitted) == _choices(project.answers):
             project.keep_hb(fit)
         ours, its = fit.utilities.coefficients, project.hb.utilities.coefficients
         if ours.shape != its.shape or not np.allclose(ours, its, atol=1e-6):
             raise ConjointError(
-                "The report would not show the same fit as the panels, because the settings do not give that fit."
-                " Fit hierarchical Bayes again in the Estimate tab."
+                "The report would not show the same fit as the panels: the answers and settings now give"
+                " another. Read the answers again if their file has changed, and then fit again."
             )
     report = render(path, path.with_name("report.html"), progress=False)
     yield Progress("Written", 1, 1, lambda: report)

@@ -18,7 +18,7 @@ from ..core.study import Study
 from ..core.utilities import Utilities, utilities_of
 from ..fit.base import Fit
 from ..fit.segment_result import SegmentFit
-from .controls import html, offer, reveal, row
+from .controls import html, mark, offer, reveal, row
 from .figures import Exhibit
 from .markup import Name, call, caption, cautions, link, table
 from .panel import Panel
@@ -111,6 +111,7 @@ class ResultsPanel(Panel):
 
     def _show(self) -> None:
         self.table = None
+        mark(self.output, "cw-stale", True)  # until the new figures are there
         self.publish(self.source)
 
     def draw(self) -> None:
@@ -126,19 +127,20 @@ class ResultsPanel(Panel):
     def _figures(self, key: str, fit: Any) -> tuple[pd.DataFrame, list[Chart | str]]:
         if key == "outliers":
             found = results.outliers(fit, self.answers)
+            worst = found.respondents.head(10).rename(index=str)
             shares = dict.fromkeys(
                 ["average_probability", "chance", "lowest_probability", "probability"], "{:.1%}"
             )
             return found.respondents, [
                 outlier_chart(found.respondents),
                 table(
-                    found.respondents.head(10),
+                    worst,
                     "The worst explained respondents",
                     said=fit.notes,
                     formats=shares,
                 ),
                 table(
-                    found.choices,
+                    found.choices.astype({"respondent": str}),
                     "The least likely choices",
                     said=found.choices.attrs["notes"],
                     formats=shares,

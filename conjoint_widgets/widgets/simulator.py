@@ -59,9 +59,9 @@ class SimulatorPanel(Panel):
         self.views = MarketViews(self)
         self.controls.children = [
             self._scenario_bar(),
+            self._settings_box(),
             self._illustrative,
             self._grid.box,
-            self._settings_box(),
         ]
         self.output.children = [self._exhibit, self.views.box]
         self.begin(*((None, fit) if isinstance(fit, Market) else (fit,)))
@@ -238,7 +238,7 @@ class SimulatorPanel(Panel):
         for level in levels:
             box = number("", float(costs.get(level, 0)), f"The extra cost of {level}")
             self.watch(box, partial(self._set_cost, name, level, box))
-            boxes.append(w.VBox([html(caption(level)), box], layout={"width": "112px"}))
+            boxes.append(w.VBox([html(caption(level)), box], layout={"max_width": "240px"}))
         refill(self._costs, boxes)
 
     def _set_cost(self, attribute: str, level: str, box: w.FloatText) -> None:

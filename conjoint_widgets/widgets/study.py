@@ -13,13 +13,13 @@ from ..core.errors import ConjointError
 from ..core.study import Study
 from ..core.study_file import read_study, study_text
 from ..report.inputs import EXAMPLE
-from .controls import choice, field, fold, html, offer, refill, row
+from .controls import choice, field, fold, html, mark, offer, refill, row, stack
 from .draft import Draft, Entry
 from .markup import call, caption, message, tiles
 from .panel import Panel
 from .study_rules import RuleEditor
 
-_MOST_UNDOS = 200
+_MOST_UNDOS, _SHORT_LABEL = 200, 28
 _ORDERS = {
     "": "No obvious order",
     "rising": "Later levels are better",
@@ -68,10 +68,9 @@ class StudyPanel(Panel):
         self.controls.children = [
             row(*buttons, html("", "cw-grow"), self._price, self._none),
             self._deck,
-            self._paste_box(),
-            *self._rules.folds,
         ]
         self.output.children = [self._summary]
+        self.insert(stack(self._paste_box(), *self._rules.folds), after=self.output)
         self.begin(None, study)
 
     def _paste_box(self) -> w.Widget:
@@ -110,6 +109,8 @@ class StudyPanel(Panel):
         for entry in draft.entries:
             self._cards[entry.key].show(entry)
         refill(self._deck, self._cards.values())
+        texts = [text for one in draft.entries for text in (one.name, *one.levels.values())]
+        mark(self._deck, "cw-long", max(map(len, ["", *texts])) > _SHORT_LABEL)
         offer(self._price, {None: "No price", **self._rules.names()})
         self._price.index = [None, *draft.filled].index(draft.price if draft.price in draft.filled else None)
         self._none.value = draft.none
@@ -134,12 +135,12 @@ class StudyPanel(Panel):
             "attributes": str(len(study.attributes)),
             "levels": str(sum(study.level_counts)),
             "parameters to estimate": str(Coding.of(study).n_parameters),
-            "respondents at the least": f"{needed.iloc[0]:,}",
+            "respondents, by rules of thumb": f"{needed.min():,} to {needed.max():,}",
         }
         rules = "; ".join(f"{rule}: {count:,}" for rule, count in needed.items())
         self._summary.value = tiles(figures) + caption(
-            f"Respondents for {size['tasks']} tasks of {size['alternatives']} alternatives, in each group that"
-            f" you report on. {rules}."
+            f"Respondents for {size['tasks']} tasks of {size['alternatives']} alternatives, in each group"
+            f" that you report on. {rules}."
         )
 
     def plan(self, tasks: int, alternatives: int) -> None:

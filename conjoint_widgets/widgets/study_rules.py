@@ -95,6 +95,7 @@ class RuleEditor:
             refill(self._pickers, [w.VBox([html(), picker]) for picker in self._levels.values()])
         for box, (key, picker) in zip(self._pickers.children, self._levels.items(), strict=True):
             box.children[0].value, box.layout.width = caption(names[key]), "190px"
+            picker.tooltip = f"The level of {names[key]}"
             offer(picker, {None: "Any level", **self._panel.draft[key].levels})
 
     def _line(self, kind: str, rule: tuple[Key, ...], labels: dict[str, str]) -> w.Widget:

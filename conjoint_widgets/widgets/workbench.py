@@ -1,6 +1,7 @@
 """The workbench: every panel of a study in one widget, each feeding the next."""
 
 import threading
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import ipywidgets as w
 
 from ..core.errors import ConjointError
 from ..core.storage import load
+from ..core.study_file import SECTIONS
 from .answers import AnswersPanel
 from .autosave import Autosave, PanelState, WorkbenchState
 from .controls import choice, fold, html, offer, reveal, row, stack, style_sheet
@@ -58,7 +60,10 @@ class Workbench(w.VBox):
             if path is None
             else path.name + (content_of(str(path)) if path.suffix.lower() in (".toml", ".conjoint") else "")
         )
-        self._autosave = Autosave(Path(folder or (f"{path.stem}-work" if path else FOLDER)), origin)
+        place = Path(folder or (f"{path.stem}-work" if path else "loaded-work" if file else FOLDER))
+        if path and path.resolve() == (place / "study.toml").resolve():
+            raise ConjointError(f"The workbench would write over {path}. Give it a folder of its own.")
+        self._autosave = Autosave(place, None if folder and not file else origin)
         self._sections: dict[str, Any] = {}
         self._linking, self._again, self._saving = True, False, threading.Lock()
         self._error, self._save_soon = "", None  # merely opening writes nothing
@@ -68,8 +73,10 @@ class Workbench(w.VBox):
         resumed = None if isinstance(file, WorkbenchState) else self._autosave.resume()
         self._linking = False
         try:
-            if resumed or isinstance(file, WorkbenchState):
-                self.value = resumed or file
+            if resumed:
+                self.value = resumed
+            elif isinstance(file, WorkbenchState):
+                self.value = file
             elif path:
                 self._open(path)
         except Exception as error:
@@ -135,6 +142,8 @@ class Workbench(w.VBox):
             panel.observe(self._link, "revision")
         self._estimator.observe(self._link, "value")
         self._fit.observe(self._link, "value")
+        # The files may have changed on disk.
+        self.tabs.observe(lambda _: self.answers.look_again(), "selected_index")
         self.design.observe(self._study_of_design, "source")
 
     @property
@@ -159,6 +168,7 @@ class Workbench(w.VBox):
             self._label_tabs()
             self._link_box.value = ""
         if self._save_soon:
+            self._status.value = caption("Saving…")
             self._save_soon()
 
     def _pass_on(self) -> None:
@@ -171,15 +181,17 @@ class Workbench(w.VBox):
             self._copy,
             self.answers.current is not None and self.answers.from_file and self.answers.study is None,
         )
-        if self.quality.seed != (seed := self._model["seed"].value):
-            with self.quality.acting(keep_error=True):
-                self.quality.seed = seed
+        if self.quality.model != self.hb.settings:  # a report judges respondents by the same model
+            self.quality.model = self.hb.settings
+            self.quality.look_again()
         _feed(self.quality, self.answers.value, self.answers.stale)
         kept = self.quality.kept
         for name in _FITS:
             estimator = self.panels[name]
             _feed(estimator, kept or estimator.source, self.answers.stale or kept is None)
             reveal(estimator, name == self._estimator.value)
+        of_everyone = self.hb.source is self.answers.value and not self.hb.given
+        self.quality.fit = self.hb.current if of_everyone and self._finished() else None
         self._choose_fit()
         chosen = self.panels[self._fit.value or "hb"]
         # Only a new fit is passed on, so that one which Python gave to these two panels stays there.
@@ -189,6 +201,9 @@ class Workbench(w.VBox):
                 reader.answers, reader.fit_name = chosen.source, self._fit.value
             _feed(reader, chosen.value if arrived else reader.source, chosen.stale)
         self._feed_report()
+
+    def _finished(self) -> bool:
+        return self.hb.current is not None and not self.hb.value.interrupted
 
     def _choose_fit(self) -> None:
         """Offer the fits that exist, and move to one that has just arrived."""
@@ -200,28 +215,31 @@ class Workbench(w.VBox):
         self._fits = fits
 
     def _feed_report(self) -> None:
-        report, export, obstacle = self.report, self._export(), self._obstacle()
+        report, export = self.report, self._export()
+        obstacles = (self._design_obstacle(), self._obstacle())
         other = self._fit.value not in (None, "hb")
-        report.aside.value = cautions(
-            [
-                f"The report uses hierarchical Bayes, but Results and Simulator are set to {_FITS[self._fit.value].lower()}."
-            ]
-            if other
-            else []
+        aside = (
+            "The report uses hierarchical Bayes, but the Results and Simulator tabs are set to another fit."
         )
+        report.aside.value = cautions([aside] * other)
         if (
-            obstacle != report.obstacle
+            obstacles != report.obstacles
             or report.identify(export) != report.source_key
-            or report.source.answers is not export.answers
+            or not export.holds_the_same(report.source)
         ):
             with report.acting():
-                report.obstacle, report.source = obstacle, export
+                report.obstacles, report.source = obstacles, export
+
+    def _design_obstacle(self) -> str:
+        if self.design.current is None:
+            return "A design report needs a current design. Make it in the Design tab."
+        return ""
 
     def _obstacle(self) -> str:
         """Why a report would not show what the panels show."""
         if self.answers.current is None:
             return "The report needs current answers. Read or simulate them in the Answers tab."
-        if self.hb.current is None or self.hb.value.interrupted:
+        if not self._finished():
             return "The report needs a current, finished fit. Run hierarchical Bayes in the Estimate tab."
         if self.simulator.value is None:
             return "The simulator's products have a fault. Correct it in the Simulator tab."
@@ -253,20 +271,33 @@ class Workbench(w.VBox):
     # The study file.
 
     def _export(self) -> Export:
-        answers = self.answers
+        answers, planned = self.answers, self.design.settings
+        # A study file has one seed.
+        differs = (
+            planned.pop("seed", 0) != self._model["seed"].value or self.design.paused or self.design.given
+        )
         sections = self._sections | {
-            "design": self.design.settings,
+            # Without terms of its own, [design] would take those of [model].
+            "design": {name: [] for name in ("linear", "interactions") if name in self._model.values}
+            | planned,
             "answers": answers.keywords if answers.from_file else {},
             "quality": self.quality.settings,
             "model": self.hb.settings,
             "segments": self.segments.form.values,
-            "market": self.simulator.settings,
+            "market": self.simulator.settings | deepcopy(self.simulator.plan.built),
         }
-        if "logit" in self._sections or self.logit.form.values:
+        if "logit" in SECTIONS:
             sections["logit"] = self.logit.form.values
         written = None if answers.from_file else answers.current
         study = written.study if written else answers.study if answers.keywords else self.study.current
-        return Export(study, sections, written, self.hb.value, not self.hb.given)
+        return Export(
+            study,
+            sections,
+            written,
+            self.hb.value,
+            None if self.hb.given else self.hb.source,
+            self.design.current if differs else None,
+        )
 
     def export(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the study file that `conjoint report` takes, by default study.toml in the work folder."""
@@ -302,6 +333,10 @@ class Workbench(w.VBox):
         shared = {
             name: value for name, value in model.items() if name in (*self._model.controls, "piecewise")
         }
+        inherited = dict.fromkeys(_FITS, shared)
+        inherited["design"] = {
+            name: model[name] for name in ("linear", "interactions", "seed") if name in model
+        }
         owners = {
             "design": "design",
             "quality": "quality",
@@ -313,7 +348,7 @@ class Workbench(w.VBox):
         }
         for section, name in owners.items():
             with self.panels[name].acting():
-                self.panels[name].restore((shared if name in _FITS else {}) | sections.pop(section, {}))
+                self.panels[name].restore(inherited.get(name, {}) | sections.pop(section, {}))
         self._sections = sections
 
     # Saving.
