@@ -284,7 +284,8 @@ def _anneal(
     schedule: np.ndarray,
     state: np.ndarray,
 ) -> float:
-    own, matrices, zero = len(goal.odds), len(goal.weights), np.int64(0)
+    own, matrices = len(goal.odds), len(goal.weights)
+    zero = own * 0  # a literal 0 would have `_absorb` compiled a second time
     covariance, repeats, score = work.covariance, work.repeats, 0.0
     # Each sweep builds the matrices afresh, so that rounding never adds up. An extra sweep only scores.
     for sweep in range(len(schedule) + 1):

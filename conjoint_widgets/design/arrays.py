@@ -105,7 +105,7 @@ class ArraySearch:
             relabelled = [rng.permutation(n)[column] for n, column in zip(self.counts, built.T, strict=True)]
             return rng.permutation(np.column_stack(relabelled)).astype(np.int32)
         # Under prohibitions, the order in which the columns are added matters, so more orders are tried.
-        attempts = 2 if self.runs > 150 else 12 if self.bans else _FINALISTS
+        attempts = 2 if self.runs > 150 else max(2, round(24 * effort)) if self.bans else _FINALISTS
         found = [array for array in in_parallel(self._built, rng.spawn(attempts)) if array is not None]
         if not found:
             assert fallback is not None
@@ -210,8 +210,14 @@ class ArraySearch:
         orthogonal = (runs**2 / count - runs * placed).sum() / 2  # the agreement of an orthogonal column
         best, sums = np.empty(runs, dtype=np.int32), np.empty((count, runs), dtype=np.int64)
         tries = max(len(candidates) + 1, min(tries, 100_000_000 // runs**3))
+        costs = delta
+        if len(placed) == len(self.counts) - 1:  # J2 misses equal rows, so the last column parts them
+            twins = delta == delta[0, 0]
+            each, spare = np.divmod(twins.sum(axis=1), count)
+            unavoidable = ((count * each * (each - 1) / 2 + spare * each) / twins.sum(axis=1)).sum()
+            costs, orthogonal = 2 * delta + twins, 2 * orthogonal + round(unavoidable)
         best_column(
-            delta, candidates, self.allowed(array, a), tries, orthogonal, sums, best, random_state(rng)
+            costs, candidates, self.allowed(array, a), tries, orthogonal, sums, best, random_state(rng)
         )
         array[:, a] = best
         delta += coincidences(best[:, None], [count])

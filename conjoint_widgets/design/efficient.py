@@ -50,8 +50,7 @@ class Search:
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
         # A block must have enough tasks to estimate the model, or it could not balance it.
-        per_version = self.frame.tasks * (self.frame.alternatives - 1)
-        size = max(_BLOCK, 3 * self.model.coding.n_parameters // per_version)
+        size = max(_BLOCK, 3 * self.model.coding.n_parameters // self.frame.comparisons)
         return np.array_split(np.arange(self.versions), max(1, self.versions // size))
 
     @cached_property
@@ -99,12 +98,18 @@ class Search:
     def _schedule(self, sweeps: int) -> np.ndarray:
         frame, along = self.frame, np.arange(1, sweeps + 1) / sweeps
         # A move costs about the square of a comparison's leverage, shared out over the attributes.
-        leverage = min(1, self.model.coding.n_parameters / (frame.tasks * (frame.alternatives - 1)))
+        leverage = min(1, self.model.coding.n_parameters / frame.comparisons)
         scale = leverage**2 / len(frame.study.attributes) * (1 if self.versions == 1 else 1 / (1 + _POOLED))
         temperature = scale * _HOTTEST * (_COLDEST / _HOTTEST) ** along
         temperature[-1 - sweeps // 12 :] = 0
-        repeats_pay = self.overlap or self.prior_sd or self.model.coefficients.any() or frame.rules.bans.size
-        repeats_pay = repeats_pay or self.model.coding.interactions or frame.rules.ranks.any()
+        # Without priors, rules or interactions, a repeated level seldom helps, so it is seldom tried.
+        uneven = (
+            self.prior_sd,
+            self.model.coefficients.any(),
+            frame.rules.bans.size,
+            frame.rules.ranks.any(),
+        )
+        repeats_pay = any(uneven) or self.overlap or self.model.coding.interactions
         straying = np.full(sweeps, 0.6 if repeats_pay else 0.15)
         straying[[0, -1]] = 1
         return np.column_stack([temperature, np.minimum(1, along * 1.25) ** 3, straying])
@@ -170,6 +175,8 @@ class Search:
             error = float(d_error(information / self.versions))
             if complete and np.isfinite(error):
                 history.append((done, error))
+            elif complete and len(blocks) > 1:
+                done = total  # so many versions would have every effect by now, if the rules allowed it
             steps, errors = np.array(history).reshape(-1, 2).T
             figures = {"steps": steps, "d_error": errors, "bound": self._bound}
             yield Step("Searching for a design", done, total, levels if complete else None, figures)

@@ -22,7 +22,7 @@ from ..core.study import Study
 Priors: TypeAlias = Mapping[str, Any] | str | None
 
 _VAGUE = 1e4  # the prior variance that keeps the determinant of a version with few tasks above zero
-_MOST_FEATURES = 2_000
+_MOST_FEATURES = 1_000
 _WIDEST_PRIOR = 20
 
 
@@ -129,7 +129,8 @@ class Model:
                 f" {_MOST_FEATURES:,}. Use fewer levels or interactions."
             )
         rows = np.zeros((-(-(cells + 2) // LANES) * LANES, coding.n_parameters))
-        vague, terms, lookup, used = np.zeros((len(rows), len(rows))), [], [], 1
+        vague, terms, used = np.zeros((len(rows), len(rows))), [], 1
+        lookup: list[np.ndarray] = []
         for term in parts:
             shape = [counts[a] for a in term.attributes]
             own = slice(used, used := used + int(np.prod(shape)))
@@ -141,7 +142,7 @@ class Model:
             vague[own, own] = np.round(basis @ basis.T, 13) * _VAGUE
             table = np.zeros(np.add(shape, 1), dtype=np.uint32)
             table[(slice(1, None),) * len(shape)] = np.arange(own.start, own.stop).reshape(shape)
-            start, length = sum(map(len, lookup)), table.shape[1] if len(shape) == 2 else 0
+            start, length = sum(map(len, lookup)), shape[1] + 1 if len(shape) == 2 else 0
             terms.append((term.attributes[0], term.attributes[-1], start, length))
             lookup.append(table.ravel())
         none = used if coding.study.none is True else 0

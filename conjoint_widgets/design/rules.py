@@ -72,6 +72,11 @@ class Frame:
     def alternatives(self) -> int:
         return self.holdouts.shape[1]
 
+    @property
+    def comparisons(self) -> int:
+        """How many parameters one version can estimate at most."""
+        return self.tasks * (self.alternatives - 1 + (self.study.none is True))
+
     @cached_property
     def given(self) -> np.ndarray:
         """(task, alternative, attribute): the included products, dealt out over the tasks, and -1."""

@@ -5,7 +5,7 @@ import numpy as np
 from ..algorithms.design_rules import Rules
 from ..core.design import Design
 from ..core.errors import listing
-from ..core.study import Study
+from ..core.study import NONE, Study
 from .model import SINGULAR, Model, unit_scaled
 from .rules import bans_of, conflict_in, described
 
@@ -25,7 +25,7 @@ def prohibited_products(design: Design) -> list[str]:
         return []
     product = design.levels[banned][0]
     ban = next(ban for ban in bans_of(study) if all(product[a] == level for a, level in ban))
-    return _first(banned.any(axis=2), f"shows a prohibited product ({described(study, ban)})")
+    return _first(np.any(banned, axis=2), f"shows a prohibited product ({described(study, ban)})")
 
 
 def _numbered(rows: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ def dominated(study: Study, levels: np.ndarray) -> np.ndarray:
         mine, theirs = levels[..., :, None, a], levels[..., None, :, a]
         ranks = np.append(np.argsort(ranking), np.nan) if ranking else np.full(study.level_counts[a], np.nan)
         no_worse &= (mine == theirs) | (ranks[mine] > ranks[theirs])
-    return no_worse.any(axis=(-2, -1))
+    return np.any(no_worse, axis=(-2, -1))
 
 
 def unseen_levels(study: Study, levels: np.ndarray) -> list[tuple[int, int]]:
@@ -71,7 +71,8 @@ def undetermined(model: Model, information: np.ndarray) -> list[str]:
     """The terms that have a parameter which this information does not determine."""
     values, vectors = np.linalg.eigh(unit_scaled(information)[0])
     loose = np.abs(vectors[:, values <= SINGULAR]).max(axis=1, initial=0) > 1e-6
-    return [term.name for term in model.coding.terms if loose[term.columns].any()]
+    names = [term.name for term in model.coding.terms if loose[term.columns].any()]
+    return [name for name in names if name != NONE] or names  # None is measured from the others
 
 
 def why_not_estimable(model: Model, rules: Rules, levels: np.ndarray) -> str | None:
@@ -92,5 +93,5 @@ def why_not_estimable(model: Model, rules: Rules, levels: np.ndarray) -> str | N
     remedies = [f"remove one of the prohibitions on {'; '.join(bans[:12])}"] if bans else []
     remedies += ["pass avoid_dominated=False"] if rules.ranks.any() else []
     remedies += ["include fewer products"] if study.included else []
-    remedy = ", or ".join(remedies or ["use more tasks or versions, or less overlap"])
+    remedy = ", or ".join(remedies or ["use more tasks or versions, less overlap, or the default method"])
     return f"The effects of {listing(names)} could not be estimated from this design. To mend it, {remedy}."

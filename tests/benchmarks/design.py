@@ -2,8 +2,8 @@
 
     python tests/benchmarks/design.py [targets] [peer] [scale]
 
-The cases are in ../shared/data/design_cases.json. choicedesign needs Python 3.12, so it is installed from PyPI
-into a Python from conda-forge, for which micromamba, mamba or conda must be on PATH. Times leave out
+The cases are in ../shared/data/design_cases.json. choicedesign needs Python 3.12, so it is installed into
+a Python from conda-forge, for which micromamba, mamba or conda must be on PATH. Times leave out
 compilation. CPU seconds are summed over all cores.
 """
 
@@ -43,8 +43,8 @@ def targets(cases):
         for key in (key for key in target if key != "cpu_s"):
             print(
                 f"{'  ' + key if key == 'version_worst' else name:24}{target[key]:9g}"
-                f"{max(score[key] for score in scores):12.6f}{met:5}{np.median(cpus):8.2f}{target['cpu_s']:10g}"
-                f"{np.median(walls):8.2f}"
+                f"{max(score[key] for score in scores):12.6f}{met:5}{np.median(cpus):8.2f}"
+                f"{target['cpu_s']:10g}{np.median(walls):8.2f}"
             )
 
 

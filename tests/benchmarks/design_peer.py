@@ -8,8 +8,10 @@ import io
 import json
 import sys
 import time
+from types import SimpleNamespace
 
 import choicedesign.design as peer
+from choicedesign import algorithms
 from choicedesign.expressions import Attribute, Parameter
 
 case = json.load(sys.stdin)
@@ -42,6 +44,7 @@ def timed(design, model):
 
 
 peer._derr = timed
+algorithms.time = SimpleNamespace(time=time.process_time)  # its ten seconds in full, even on a busy machine
 search = peer.EffDesign([column for product in columns for column in product], case["tasks"])
 start = search.gen_initdesign(cond=conditions or None, seed=case["seed"])
 began = time.process_time()

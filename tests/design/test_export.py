@@ -7,6 +7,7 @@ from studies import PHONES, random_design
 
 import conjoint_widgets as cw
 from conjoint_widgets.report import design_files
+from conjoint_widgets.report.rendering import Report
 from conjoint_widgets.report.sections import design as sections
 
 AWKWARD = cw.Study(
@@ -53,14 +54,14 @@ def test_labels_stay_text(tmp_path):
 def test_prohibitions_are_checked_again_on_export(tmp_path):
     design = random_design(PHONES.replace(prohibit=[{"Brand": "A", "Price": 100}]))
     for write, name in [(cw.write_design, "design.csv"), (cw.write_questionnaire, "design.html")]:
-        with pytest.raises(cw.ConjointError, match='prohibited product .Brand "A" with Price "100"'):
+        with pytest.raises(cw.ConjointError, match=r'prohibited product \(Brand "A" with Price "100"'):
             write(design, tmp_path / name)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_study_file_gives_the_files_and_keeps_a_replaced_design(tmp_path, monkeypatch):
     # The template itself runs under nbval.
-    monkeypatch.setattr(design_files, "render", lambda _, path, **__: cw.Report(path, path, ()))
+    monkeypatch.setattr(design_files, "render", lambda _, path, **__: Report(path, path, ()))
     source = cw.write_study(
         PHONES, tmp_path / "study.toml", design={"versions": 2, "tasks": 6, "effort": 0.05}
     )

@@ -193,12 +193,19 @@ def test_none_is_recovered_from_a_design_of_numeric_attributes():
 @pytest.mark.parametrize(
     "options",
     [{"tasks": 0}, {"alternatives": 2.5}, {"method": "best"}, {"priors": "none"}, {"overlap": 30},
-     {"priors": {"Price": [100, 105, 110, 150]}}, {"priors": {"Cost": [1]}}, {"holdouts": [[{"Brand": "A"}] * 3]},
-     {"holdouts": "two"}, {"prior_sd": -1}, {"versions": 10**8}, {"prior_sd": 1, "method": "annealing"}, {"seed": -1}],
+     {"priors": {"Price": [100, 105, 110, 150]}}, {"priors": {"Cost": [1]}}, {"prior_sd": -1},
+     {"holdouts": [[{"Brand": "A"}] * 3]}, {"holdouts": "two"}, {"versions": 10**8},
+     {"prior_sd": 1, "method": "annealing"}, {"seed": -1}],
 )  # fmt: skip
 def test_faulty_options_are_refused(options):
     with pytest.raises(cw.ConjointError):
         cw.make_design(PHONES, **options)
+
+
+def test_one_product_against_none():
+    quality = cw.judge_design(quick(PHONES, alternatives=1))
+    assert not quality.faults
+    assert (quality.frequencies()["balance"] - 1).abs().max() < 0.05
 
 
 def test_every_possible_task_can_be_asked():

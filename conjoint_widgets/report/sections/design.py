@@ -87,7 +87,7 @@ def efficiency(project: Project) -> Section:
     if not np.isfinite(quality.d_error):
         return section.chart(charts.precision_chart(errors))
     mains = errors["se"][errors.index.isin(quality.design.study.names, level="attribute")]
-    attribute, level = mains.index[mains.round(9).argmax()]
+    attribute, level = mains.index[int(mains.round(9).argmax())]
     section.finding(
         f"With {respondents:,} respondents, no level's standard error is above {mains.max():.3f}.",
         f'That is for {attribute} "{level}", and {"within" if mains.max() <= _USUAL_ERROR else "above"} the'
