@@ -97,12 +97,13 @@ def worth_finding(willingness: pd.DataFrame, money: str) -> Finding | None:
     if best.empty:
         return None
     top, *others = best.to_dict("records")
+    unit = " in price" if money.startswith("{") else ""  # a bare number does not read as money
     also = joined(
         f"{shown(row['wtp'], money)} for “{row['level']}” over “{row['versus']}” in {row['attribute']}"
         for row in others
     )
     return (
-        f"In {top['attribute']}, “{top['level']}” is worth about {shown(top['wtp'], money)} more than"
+        f"In {top['attribute']}, “{top['level']}” is worth about {shown(top['wtp'], money)} more{unit} than"
         f" “{top['versus']}”.",
         "That is the median person's willingness to pay (95% interval"
         f" {interval(top['low'], top['high'], money)}),"
