@@ -23,7 +23,8 @@ def read_designed(sheet: Sheet, design: DesignRows, options: Options) -> Rows:
     numbers = design.task_numbers()
     if all(cell.isdigit() or not cell for cell in sheet.header):
         sheet = _compact(sheet, design, numbers)
-    if options.choice_columns or not (options.task or options.column(sheet, "task")):
+    asked = options.choice_columns or sheet.matching(rf"{SAWTOOTH_QUESTION}|cbc_q\d+")
+    if asked or not options.column(sheet, "task"):
         rows = _by_respondent(sheet, design, numbers, options)
     else:
         rows = _by_task(sheet, design, numbers, options)

@@ -19,10 +19,10 @@ USUAL_NAMES = {
         *("task", "choice_set", "qes", "set", "qID", "question", "ques", "task_id", "choice_task"),
         *("choice_situation", "scenario", "obsID", "chid"),
     ),
-    "alternative": ("alternative", "concept", "alt", "altID", "alternative_id", "option", "profile", "label"),
+    "alternative": ("alternative", "concept", "alt", "altID", "alternative_id", "option", "profile", "LABEL"),
     "chosen": ("chosen", "choice_indicator", "choice", "response", "selected", "choice_made", "picked", "y"),
     "version": ("version", "design_version", "vers_CBCONJOINT", "question_set", "block", "respID"),
-    "seconds": ("seconds", "task_seconds", "response_time", "Duration (in seconds)", "sys_SumPageTimes"),
+    "seconds": ("seconds", "task_seconds", "Duration (in seconds)", "sys_SumPageTimes"),
 }
 """For each part that a column can play, the names under which it is recognised, the likeliest first."""
 
@@ -57,7 +57,9 @@ class Options(Settings):
         """The column that plays a part: the one named by the user, or one with a usual name."""
         if given := getattr(self, part):
             return sheet.named(given)
-        return sheet.without([*besides, *(self.attributes or ())]).find(*USUAL_NAMES[part])
+        found = sheet.without([*besides, *(self.attributes or ())]).find(*USUAL_NAMES[part])
+        # Conjointly's word for the position is a likely attribute anywhere else.
+        return None if found and found.casefold() == "label" and not sheet.find("choice_set") else found
 
     def required(self, sheet: Sheet, part: str, besides: Sequence[str | None] = ()) -> str:
         return self.column(sheet, part, besides) or sheet.fail(

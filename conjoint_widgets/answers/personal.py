@@ -52,7 +52,7 @@ def is_personal(name: str, column: Column, person: np.ndarray, *, varies_in_task
         return True
     if not len(words) or not (named or (words.mean() > 0.5 and not column.numeric())):
         return False
-    if not named and len(words) <= 12 and (varies_in_tasks or max(map(len, column.labels)) <= 40):
+    if not named and varies_in_tasks and len(words) <= 12:
         return False
     someone = np.zeros(len(words) + 1, dtype=person.dtype)
     someone[column.codes] = person
@@ -61,4 +61,6 @@ def is_personal(name: str, column: Column, person: np.ndarray, *, varies_in_task
     own = column.labels[~shared[:-1]]
     if person.min() == person.max() or len(own) <= len(words) / 2:
         return False
-    return named or len(own) > 12 or (not varies_in_tasks and max(map(len, own)) > 40)
+    # A few texts that nobody shares, among many empty cells, are answers to an optional open question.
+    sparse = len(own) == len(words) and len(person) > 10 and column.filled.mean() < 0.5
+    return named or len(own) > 12 or (not varies_in_tasks and (sparse or max(map(len, own)) > 40))

@@ -105,6 +105,8 @@ def read_answers(
 
 
 def _recognise(sheet: Sheet, design: DesignRows | None, options: Options) -> Rows:
+    if design is None and _is_design(sheet, options):
+        sheet.fail("it looks like a design, with no answers. Pass it as design=, beside the answers.")
     if rows := read_matrix(sheet, design, options):
         return rows
     if design is not None:
@@ -115,11 +117,19 @@ def _recognise(sheet: Sheet, design: DesignRows | None, options: Options) -> Row
         options.choice_columns or sheet.matching(rf"{SAWTOOTH_QUESTION}|cbc_q\d+|vers_CBCONJOINT")
     ):
         sheet.fail('it holds choices but not the levels shown. Pass the design\'s file with design="...".')
-    if (not options.column(sheet, "chosen") and sheet.find("Version (0 = Fixed Task)", "altID")) or (
-        sheet.find("question_set", "Choice situation", "version") and not options.column(sheet, "respondent")
-    ):
-        sheet.fail("it looks like a design, with no respondents. Pass it as design=, beside the answers.")
+    if all(cell.isdigit() for cell in sheet.header):
+        sheet.fail("it has no header. Add a first row of names: respondent, task, alternative, chosen, ...")
     return read_long(sheet, options)
+
+
+def _is_design(sheet: Sheet, options: Options) -> bool:
+    anonymous, unanswered = (options.column(sheet, part) is None for part in ("respondent", "chosen"))
+    if sheet.find("question_set", "Choice situation", "Version (0 = Fixed Task)"):
+        return anonymous
+    if sheet.find("altID") and sheet.find("respID"):
+        return unanswered
+    columns_of_people = sum(map(sheet.is_flag, sheet.columns)) > 10
+    return anonymous and unanswered and bool(sheet.find("version")) and not columns_of_people
 
 
 def _labelled_study(sheet: Sheet) -> Study:

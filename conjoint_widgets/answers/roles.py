@@ -57,7 +57,8 @@ def none_rows(rows: Rows, tasks: Groups, declared: Sequence[str] | None) -> np.n
     if not zero_elsewhere or (_is_named(rows.alternative) and blank.any()):
         return np.zeros_like(bare)  # "stay at home" has its own constant
     # Zeros mean None only if some attribute is never zero in a product.
-    return bare if rows.coded or any((empty == bare).all() for empty in zero_elsewhere) else blank
+    apart = len(zero_elsewhere) > 1 and any((empty == bare).all() for empty in zero_elsewhere)
+    return bare if rows.coded or apart else blank
 
 
 def _is_empty(column: Column) -> np.ndarray:
@@ -68,11 +69,18 @@ def _is_empty(column: Column) -> np.ndarray:
 
 
 def _could_be_attribute(name: str, column: Column, tasks: Groups) -> bool:
-    if is_bookkeeping(name) or _counts_rows(column):
+    if _is_bookkeeping(name, column):
         return False
     return tasks.varies(column.codes, column.filled) and not is_personal(
         name, column, tasks.of_row, varies_in_tasks=True
     )
+
+
+def _is_bookkeeping(name: str, column: Column) -> bool:
+    """A product can have an "image" or a "row", so file names or running numbers must bear that out."""
+    ordinary = name.isalpha() and not name.casefold().endswith("id") and len(column.labels) <= _MOST_NAMED
+    files = any(re.search(r"\.(png|jpe?g|gif|svg|webp)$", label.casefold()) for label in column.labels[:20])
+    return (is_bookkeeping(name) and (files or not ordinary)) or _counts_rows(column)
 
 
 def _counts_rows(column: Column) -> bool:
@@ -157,7 +165,7 @@ def _no_attribute(
     declared: Sequence[str] | None,
 ) -> str | None:
     """Why a column that varies within tasks is still not an attribute."""
-    if is_bookkeeping(name) or _counts_rows(column):
+    if _is_bookkeeping(name, column):
         return BOOKKEEPING
     if is_personal(name, column, people.of_row, varies_in_tasks=True):
         return PERSONAL

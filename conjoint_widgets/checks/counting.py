@@ -141,7 +141,9 @@ def _tally(answers: Answers, names: tuple[str, ...] | list[str]) -> pd.DataFrame
     share = np.divide(
         weighted_chosen, weighted_shown, out=np.full(len(shown), np.nan), where=weighted_shown > 0
     )
-    keys = pd.MultiIndex.from_product(labels, names=[answers.study[name].name for name in names])
+    keys: pd.MultiIndex = pd.MultiIndex.from_product(
+        labels, names=[answers.study[name].name for name in names]
+    )
     figures = {"shown": shown, "chosen": chosen.astype(int), "share": share}
     figures |= {"chi_square": chi_square, "p_value": p_value}
     return pd.concat([keys.to_frame(index=False), pd.DataFrame(figures)], axis=1)

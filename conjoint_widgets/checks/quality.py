@@ -30,9 +30,7 @@ FLAGS = {
     "duplicate": "a copy of another respondent",
     "always_none": "None in every task",
 }
-SUSPECT = ("random", "straight_liner", "speeder", "duplicate")
-"""The flags behind `flagged`. Someone who always chooses None may simply not be a buyer."""
-
+_MOST_LOSS = 0.1  # of good respondents, beyond which a low RLH says too little about a person
 _EXCLUDED = "Excluded on request:"
 
 
@@ -52,7 +50,8 @@ class Quality:
     respondents: by identifier: tasks, rlh, cutoff, seconds, a column for each flag, duplicate_of, flagged.
     expected_loss: the share of good respondents that the RLH cutoff is expected to flag.
     random_share: the estimated share of the sample that answered at random.
-    random_rlh, good_rlh: of simulated random and attentive respondents.
+    random_rlh: of simulated random responders.
+    suspect: the flags behind `flagged`. "random" is one only if it costs few good respondents.
     unchecked: the flags that these answers cannot show.
     """
 
@@ -60,7 +59,7 @@ class Quality:
     expected_loss: float
     random_share: float
     random_rlh: np.ndarray
-    good_rlh: np.ndarray
+    suspect: tuple[str, ...]
     unchecked: tuple[str, ...]
     percentile: float
     speeder_share: float
@@ -136,7 +135,9 @@ def quality_job(
         },
         index=pd.Index(ids, name="respondent"),
     )
-    people["flagged"] = people[list(SUSPECT)].any(axis=1)
+    # Someone who always chooses None may simply not be a buyer.
+    suspect = ["random"] * (measure.loss <= _MOST_LOSS) + ["straight_liner", "speeder", "duplicate"]
+    people["flagged"] = people[suspect].any(axis=1)
     unchecked = {
         "speeder": None if timed else "The answers hold no times, so speed was not checked.",
         "straight_liner": tied and f'"{tied}" goes with position, so staying in one position is not flagged.',
@@ -145,6 +146,7 @@ def quality_job(
     notes = [
         f"The RLH cutoff catches {percentile:.0%} of simulated random responders, and is expected to flag"
         f" {measure.loss:.1%} of good respondents too.",
+        *["That is too many, so a low RLH does not count as careless here."] * ("random" not in suspect),
         *filter(None, unchecked.values()),
         *fit.utilities.caveats,
     ]
@@ -153,7 +155,7 @@ def quality_job(
         expected_loss=measure.loss,
         random_share=measure.random_share,
         random_rlh=measure.random,
-        good_rlh=measure.good,
+        suspect=tuple(suspect),
         unchecked=tuple(flag for flag, reason in unchecked.items() if reason is not None),
         percentile=percentile,
         speeder_share=speeder_share,
@@ -167,12 +169,13 @@ def quality_job(
 def exclude(
     answers: Answers,
     quality: Quality | None = None,
-    flags: Sequence[str] = SUSPECT,
+    flags: Sequence[str] | None = None,
     *,
     respondents: Sequence[int | str] = (),
 ) -> Answers:
     """The answers without those whom `quality` gives any of these flags, and without the respondents named.
 
+    By default the flags are those behind `flagged`.
     The result's notes say how many went and why, and its `left_out` says who.
     """
     ids = answers.respondents.ids
@@ -182,19 +185,21 @@ def exclude(
     )
     if unknown := sorted(set(named.labels) - set(known.labels)):
         raise ConjointError(f"There is no respondent {listing(unknown, joined_by='or')} to exclude.")
-    reasons = pd.Series(
+    reasons: pd.Series[Any] = pd.Series(
         np.where(known.spread(np.isin(known.labels, named.labels), False), "listed by the analyst", "")
     )
     if quality is not None:
-        for flag in [flags] if isinstance(flags, str) else flags:
+        for flag in quality.suspect if flags is None else [flags] if isinstance(flags, str) else flags:
             check_option("A flag", flag, get_args(Flag))
             marked = quality.respondents[flag].reindex(ids, fill_value=False).to_numpy()
-            reasons[marked & (reasons == "")] = FLAGS[flag]
+            reasons = reasons.mask(marked & (reasons == ""), FLAGS[flag])
     gone = (reasons != "").to_numpy()
     if gone.all():
         raise ConjointError("These exclusions leave no respondent. Exclude fewer.")
     why = "; ".join(f"{reason}: {count:,}" for reason, count in reasons[gone].value_counts().items())
     note = f"{_EXCLUDED} {gone.sum():,} of {len(ids):,} respondents" + (f" ({why})." if why else ".")
+    if quality is not None and (reasons == FLAGS["random"]).any():
+        note += f" The test of fit is expected to take {quality.expected_loss:.1%} of good respondents too."
     details = pd.DataFrame({"what": "respondent", "name": ids, "task": "", "row": "", "reason": reasons})
     return replace(
         answers.select_respondents(~gone),

@@ -21,7 +21,7 @@ _WARM_UP, _STEPS = 300, 1200
 
 @dataclass(frozen=True, eq=False)
 class Yardstick:
-    """cutoffs: one for each respondent. random, good: the RLH of simulated people, in the sample's mix.
+    """cutoffs: one for each respondent. random: the RLH of random stand-ins, in the sample's mix.
 
     loss: the share of good respondents expected below their cutoffs.
     random_share: the share of the sample estimated to answer at random.
@@ -29,7 +29,6 @@ class Yardstick:
 
     cutoffs: np.ndarray
     random: np.ndarray
-    good: np.ndarray
     loss: float
     random_share: float
 
@@ -90,26 +89,19 @@ def yardstick(
     # seem to be some, the good stand-ins are drawn again with that blur taken out.
     for rounds_left in (2, 1, 0):
         good = yield from scored(tastes)
-        grades = (
-            np.digitize(ratio, edges) for ratio in (rlh / cutoffs, random / cutoffs[who], good / cutoffs[who])
-        )
-        attentive = _chance_attentive(*grades, who, stands_for)
+        ratios = (rlh / cutoffs, random / cutoffs[who], good / cutoffs[who])
+        attentive = _chance_attentive([np.digitize(ratio, edges) for ratio in ratios], who, stands_for)
         if attentive.mean() > 0.99 or not rounds_left:
             break
         tastes = _attentive_tastes(utilities, attentive, who, rng)
     weights = stands_for * attentive[who] / (stands_for @ attentive[who])
-    random, shown = (
-        v[rng.choice(len(who), 4 * _SIMULATED, p=p)] for v, p in ((random, stands_for), (good, weights))
-    )
-    return Yardstick(
-        cutoffs, random, shown, float(weights @ (good < cutoffs[who])), float(1 - attentive.mean())
-    )
+    mixed = random[rng.choice(len(who), 4 * _SIMULATED, p=stands_for)]
+    return Yardstick(cutoffs, mixed, float(weights @ (good < cutoffs[who])), float(1 - attentive.mean()))
 
 
-def _chance_attentive(
-    real: np.ndarray, random: np.ndarray, good: np.ndarray, who: np.ndarray, stands_for: np.ndarray
-) -> np.ndarray:
-    """Each respondent's chance of not being a random responder, by EM on the grades of RLH of all three."""
+def _chance_attentive(graded: list[np.ndarray], who: np.ndarray, stands_for: np.ndarray) -> np.ndarray:
+    """Each respondent's chance of not being a random responder, by EM on grades of RLH."""
+    real, random, good = graded
     attentive, grades = np.full(len(real), 0.9), max(real.max(), random.max(), good.max()) + 1
     if_random = np.bincount(random, stands_for, grades)[real]
     for _ in range(200):
@@ -159,7 +151,7 @@ def _answered(answers: Answers, coding: Coding, tastes: np.ndarray, rng: np.rand
     chosen, forced = best(utility), np.full(len(answers.chosen), -1)
     if answers.study.none == "dual":
         # Someone who clicks at random says no half of the time, however many products there are.
-        clicking = ~tastes.any(axis=1)[person] & answers.is_none
+        clicking = (tastes == 0).all(axis=1).take(person) & answers.is_none
         chosen = best(np.where(clicking, rng.choice([-np.inf, np.inf], len(utility)), utility))
         forced = np.where(answers.is_none[chosen], best(np.where(answers.is_none, -np.inf, utility)), -1)
     return replace(answers, chosen=chosen, forced=forced)

@@ -4,6 +4,7 @@ Whatever depends on the text is worked out once per distinct text, so a million 
 than their parsing.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -151,7 +152,9 @@ class Column:
         gaps = [index for index in words if self.labels[index] in NO_VALUE]
         kept = np.delete(np.arange(len(self.labels)), gaps)
         column = self.only(~np.isin(self.codes, gaps)) if gaps else self
-        if len(gaps) == len(words) and len(kept) > 50:
+        # 1.299 may be more than a thousand, unless some other label shows that the point is a decimal one.
+        clear = any(re.search(r"\.(?!\d{3}$)|\d{4}", label) for label in column.labels[:200])
+        if len(gaps) == len(words) and clear:
             return column, self.numbers[kept]
         amounts = amounts_of(column.labels)
         return None if amounts is None else (column, np.array(amounts))

@@ -12,7 +12,7 @@ import pandas as pd
 from .answers import level_columns
 from .columns import Column, numbered_within
 from .design import Design, spaced_holdouts
-from .errors import listing
+from .errors import ConjointError, listing
 from .levels import match_columns, read_levels
 from .study import Study
 from .tables import Sheet, Source, checksum, decode, from_text, read_bytes, read_sheet
@@ -24,6 +24,7 @@ _LAYOUTS = [  # the names of version, task and alternative, and whether levels a
     ("surveydown", ("blockID", "respID"), "qID", "altID", False),
     ("plain", ("version", "block"), "task", "alternative", False),
 ]
+_RENUMBERED = "The design's versions were renumbered from 1. To read answers, pass its file itself."
 _NOT_ATTRIBUTES = r"(profile|obs|resp|block)[_ ]?id|images?(_?(url|path))?|unnamed: \d+"
 
 
@@ -87,7 +88,7 @@ def read_design(source: Source, study: Study | None = None, *, encoding: str | N
     if unused := [name for name in sheet.columns if name not in names]:
         notes.append(f"Columns that are not attributes of the study were left out: {', '.join(unused)}.")
     if list(versions) != [*range(1, len(versions) + 1)]:
-        notes.append("Versions were renumbered from 1. To read answers, pass the design's file itself.")
+        notes.append(_RENUMBERED)
     found = read.study.replace(none=True) if rows.none and not read.study.none else read.study
     holdouts = tuple(np.unique(task[rows.holdout]).tolist())
     return Design(found, read.indices[source_row], holdouts, tuple(notes))
@@ -95,6 +96,8 @@ def read_design(source: Source, study: Study | None = None, *, encoding: str | N
 
 def design_rows(source: Design | Source, study: Study | None, *, encoding: str | None = None) -> DesignRows:
     if isinstance(source, Design):
+        if _RENUMBERED in source.notes:
+            raise ConjointError(_RENUMBERED)
         frame = source.to_frame()
         columns = level_columns(source.study, source.levels.reshape(len(frame), -1))
         version, task, alternative = (Column.of(frame.iloc[:, index]) for index in range(3))

@@ -116,7 +116,7 @@ def _found(
         codes = np.unique(column.numbers[column.numbers > 0])
         labels = list(map(label_of, codes))
         ranks = np.where(column.numbers > 0, np.searchsorted(codes, column.numbers), NOT_SHOWN)
-    elif numeric := column.numeric():
+    elif (numeric := column.numeric()) and _one_meaning_each(*numeric):
         column, amounts = numeric
         distinct, ranks = np.unique(_denoised(amounts), return_inverse=True)
         values = tuple(distinct.tolist())
@@ -158,6 +158,14 @@ def _refuse_slips(name: str, column: Column, fail: Fail) -> None:
             f'"{name}" holds "{column[row]}", which looks like a slip. Correct it, or list it in a study.',
             row,
         )
+
+
+def _one_meaning_each(column: Column, amounts: np.ndarray) -> bool:
+    """Whether labels of equal amount say the same, as "$5" and "5.00" do, and "5" and "5+" do not."""
+    if not np.isnan(column.numbers).any():
+        return True
+    words = [re.sub(r"[-\d\s.,$€£]|s\b", "", label.casefold()) for label in column.labels]
+    return len(set(zip(amounts, words, strict=True))) == len(set(amounts))
 
 
 def _number_labels(values: np.ndarray) -> list[str]:

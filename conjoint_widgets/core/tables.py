@@ -9,6 +9,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -67,10 +68,13 @@ class Sheet:
         for name in names:
             if name in self.columns:
                 return name
-            for column in self.columns:
-                if plain_name(column) == (plain_name(name) or None):
-                    return column
+            if plain_name(name) in self._by_plain_name:
+                return self._by_plain_name[plain_name(name)]
         return None
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, str]:
+        return {plain: name for name in reversed(list(self.columns)) if (plain := plain_name(name))}
 
     def named(self, name: str) -> str:
         """As `find`, but a missing column is an error that lists the others."""

@@ -218,13 +218,14 @@ def test_personal_columns_go_nowhere_unless_asked_for(frame):
         origin="192.0.2." + who,
         shown_at=pd.date_range("2024-01-01", periods=480, freq="s"),
         why=np.where(frame["chosen"], "secret reason " + frame.index.astype(str), ""),
+        Q10=np.where(frame["respondent"] == 2, "secret wish", ""),
         zip=frame["respondent"] + 90000,
     )
     answers = cw.read_answers(changed(frame, [0, 1, 2, 3], "chosen", 0))
     assert answers.study.names == CAFE.names
     assert answers.traits.shape[1] == answers.context.shape[1] == 0
     assert "secret" not in repr(answers)
-    assert len(answers.left_out.query("what == 'column'")) == 7
+    assert len(answers.left_out.query("what == 'column'")) == 8
     assert list(cw.read_answers(frame, keep=["zip"]).traits) == ["zip"]
 
 
@@ -255,3 +256,23 @@ def test_dual_response_from_a_column():
     with pytest.raises(cw.ConjointError, match=r'which answer .* "1" and "2"'):
         cw.read_answers(coded, dual_response="buy")
     same(cw.read_answers(coded, dual_response={"column": "buy", "no": 2}), answers)
+
+
+def test_attributes_that_resemble_something_else(frame):
+    rng = np.random.default_rng(0)
+    extra = {
+        "Label": ["Organic", "Fair trade"],
+        "Image": ["Modern", "Classic"],
+        "Row": [1, 2, 3],
+        "Response time": ["1 hour", "1 day"],
+        "Email": ["Included", "Extra"],
+        "Seats": ["4", "5", "5+"],
+    }
+    frame = frame.drop(columns="alternative").assign(
+        **{name: rng.choice(v, 480) for name, v in extra.items()}
+    )
+    study = cw.read_answers(frame.assign(picture=frame["Café"] + ".png")).study
+    assert study.names == (*CAFE.names, *extra)
+    assert study["Seats"].levels == ("4", "5", "5+")
+    thousands = [f"{value:,}".replace(",", ".") for value in rng.integers(900, 1100, 480)]
+    assert max(cw.read_answers(frame.assign(Price=thousands)).study["Price"].values) > 1000

@@ -9,6 +9,7 @@ from scipy import stats
 from studies import PHONES, phone_answers, random_design
 
 import conjoint_widgets as cw
+from conjoint_widgets.report.sections.quality import quality as quality_section
 
 pytestmark = pytest.mark.filterwarnings("ignore::conjoint_widgets.ConjointWarning")
 
@@ -54,10 +55,15 @@ def answered_again(answers, coding, tastes, rng):
     return replace(answers, chosen=answers.task_starts[:-1] + picks)
 
 
-@pytest.mark.parametrize("tasks", [16, 8])
-def test_planted_random_responders_and_the_loss_of_good_ones(shared, tasks):
+@pytest.fixture(scope="module")
+def camera(shared):
     answers = cw.read_answers(shared / "data" / "camera.csv")
-    truth, rng = cw.fit_hb(answers, draws=150).utilities, np.random.default_rng(tasks)
+    return answers, cw.fit_hb(answers, draws=150).utilities
+
+
+@pytest.mark.parametrize("tasks", [16, 8])
+def test_planted_random_responders_and_the_loss_of_good_ones(camera, tasks):
+    (answers, truth), rng = camera, np.random.default_rng(tasks)
     random = rng.permutation(332) < 33
     tasks_kept = answers.select_tasks(answers.task_labels <= tasks)
     planted = answered_again(tasks_kept, truth.coding, truth.coefficients * ~random[:, None], rng)
@@ -93,3 +99,32 @@ def test_habits_are_flagged_and_excluded_only_on_request():
         cw.exclude(answers, respondents=[999])
     with pytest.raises(cw.ConjointError, match="these very respondents"):
         cw.check_quality(kept, cw.fit_mnl(kept))
+
+
+def test_honest_people_with_weak_tastes_are_not_called_careless(tmp_path):
+    phone_answers(respondents=150, tasks=5, spread=0.3).to_frame().to_csv(tmp_path / "a.csv", index=False)
+    cw.write_study(None, tmp_path / "s.toml", answers={"file": "a.csv"}, model={"draws": 100})
+    project = cw.Project(tmp_path / "s.toml")
+    checked = project.quality
+    assert checked.expected_loss == pytest.approx(checked.respondents["random"].mean(), abs=0.12)
+    assert checked.respondents["flagged"].mean() < 0.03
+    assert cw.exclude(project.answers, checked).n_respondents > 145
+    section = quality_section(project)
+    assert "cannot be told person by person" in section.to_html()
+    assert not section.warnings
+
+
+def test_a_study_file_excludes_and_the_report_records_it_without_names(tmp_path):
+    frame = phone_answers(respondents=40).to_frame()
+    frame["seconds"] = np.where(frame["respondent"] == 3, 1, 10) + frame["task"] % 2
+    frame.assign(respondent="who-" + frame["respondent"].astype(str)).to_csv(tmp_path / "a.csv", index=False)
+    exclusions = {"exclude": ["speeder"], "exclude_respondents": ["who-9"]}
+    cw.write_study(
+        None, tmp_path / "s.toml", answers={"file": "a.csv"}, model={"draws": 100}, quality=exclusions
+    )
+    project = cw.Project(tmp_path / "s.toml", folder=tmp_path)
+    section = quality_section(project)
+    assert project.answers.n_respondents == 38
+    assert "Excluded on request: 2 of 40" in section.key_findings[0][1]
+    assert "who-" not in section.to_html() + section.appendix.to_html()
+    assert list(pd.read_csv(tmp_path / "left_out.csv")["name"]) == ["who-3", "who-9"]

@@ -3,11 +3,12 @@
 from ...charts.formats import shown
 from ...charts.quality import counts_chart, position_chart, rlh_chart
 from ...checks.counting import counts, position_bias, tied_to_position
-from ...checks.quality import SUSPECT, exclusion_note
+from ...checks.quality import exclusion_note
+from ...core.table import noted
 from ..project import Project
 from ..section import Section
 
-_MANY = 0.15  # of respondents flagged beyond what the cutoff costs by itself
+_MANY = 0.2  # of respondents flagged, for a warning
 
 
 def quality(project: Project) -> Section:
@@ -20,20 +21,27 @@ def quality(project: Project) -> Section:
     section.finding(
         f"Signs of careless answering were found in {flagged:,} of {len(people):,} respondents."
         if flagged
-        else "No respondent shows signs of careless answering.",
+        else "The checks found no signs of careless answering.",
         excluded or ("They are flagged, and kept in every figure." if flagged else "Nobody was excluded."),
         key=bool(excluded),
     )
     if excluded and kept:
         section.paragraph(f"Of those flagged, the figures still include {kept:,}.")
-    if kept / len(people) - checked.expected_loss > _MANY:
+    if kept / len(people) > _MANY:
         section.warning(
             f"{shown(kept / len(people), '{:.0%}')} of respondents show signs of careless answering and are"
             " included. Careless answers flatten preferences and overstate what people would pay."
         )
     summary = checked.summary()
     summary["meaning"] = summary["meaning"].str[0].str.upper() + summary["meaning"].str[1:]
-    if not set(summary["check"]) <= set(SUSPECT):
+    decisive = "random" in checked.suspect
+    if not decisive:
+        section.paragraph(
+            "Random answering cannot be told person by person in this study. With these tasks and tastes,"
+            f" the usual test would flag {checked.expected_loss:.0%} of attentive respondents too."
+        )
+        summary = noted(summary[summary["check"] != "random"], checked.notes[2:])
+    if "always_none" not in checked.unchecked:
         summary.attrs["notes"] += ("Always choosing None is not counted as careless.",)
     section.table(
         summary.drop(columns="check"),
@@ -41,15 +49,17 @@ def quality(project: Project) -> Section:
         formats={"share": "{:.1%}"},
         headings={"meaning": "Check"},
     )
-    section.chart(rlh_chart(people["rlh"].to_numpy(), checked.random_rlh, checked.cutoff))
+    (section if decisive else section.appendix).chart(
+        rlh_chart(people["rlh"].to_numpy(), checked.random_rlh, checked.cutoff)
+    )
 
     if not tied_to_position(answers):
         places = position_bias(answers)
         if places["p_value"].min() < 0.05 / len(places):
-            most = places.loc[(places["share"] - places["expected"]).idxmax()].to_dict()
+            most = max(places.to_dict("records"), key=lambda place: place["share"] - place["expected"])
             section.finding(
                 "Position on the screen swayed some choices.",
-                f"Position {shown(most['alternative'])} drew {shown(most['share'], '{:.0%}')} of the products"
+                f"Position {most['alternative']} drew {shown(most['share'], '{:.0%}')} of the products"
                 f" picked, against {shown(most['expected'], '{:.0%}')} if all were alike. Where levels rotate"
                 " through the positions, this adds noise and favours none of them.",
                 key=False,
