@@ -134,12 +134,14 @@ class Picks(w.HBox):
 class Form:
     """Controls by keyword. `values` holds those that differ from their defaults, as a study file would.
 
-    A setting that no control can show is carried along, until its control is changed.
+    A setting that no control can show is carried along, until its control is changed or it is cleared.
     """
 
     def __init__(self, **controls: Any) -> None:
         self.controls = controls
-        self.note = html()
+        self._listed, self.clear = html(), w.Button(description="Clear", tooltip="Drop these settings")
+        self.note = row(self._listed, self.clear, classes=["cw-middle", "cw-hidden"])
+        self.clear.on_click(lambda _: self._drop(*self._carried))
         self._defaults = {name: control.value for name, control in controls.items()}
         self._carried: dict[str, Any] = {}
         for name, control in controls.items():
@@ -168,7 +170,7 @@ class Form:
             if control.value != value:
                 control.value, carried[name] = self._defaults[name], values[name]
         self._carried = carried
-        self._drop("")
+        self._drop()
 
     def offer(self, name: str, options: Mapping[Any, str]) -> None:
         """Change a list's options. A choice that is no longer among them is carried, never dropped unseen."""
@@ -176,10 +178,11 @@ class Form:
         offer(self.controls[name], options)
         self.values = values
 
-    def _drop(self, name: str) -> None:
-        self._carried.pop(name, None)
+    def _drop(self, *names: str) -> None:
+        self._carried = {name: value for name, value in self._carried.items() if name not in names}
         listed = "; ".join(f"{key} = {value}" for key, value in self._carried.items())
-        self.note.value = caption(f"Also set: {listed}" if listed else "")
+        self._listed.value = caption(f"Also set: {listed}")
+        reveal(self.note, listed)
 
 
 def _nested(kind: type, value: Any) -> Any:

@@ -14,16 +14,17 @@ from ..checks.power import Power, power_job
 from ..core.design import Design
 from ..core.design_files import read_design
 from ..core.progress import Job, Progress
+from ..core.storage import fingerprint
 from ..core.study import Study
 from ..design.judge import DesignQuality, judge_design
 from ..design.make import design_job
 from ..report.design_export import write_design, write_questionnaire
 from .controls import Form, Picks, choice, fold, html, number, offer, reveal, row, tick
-from .estimators import pairs_of, slopes_of
 from .figures import Exhibit
 from .files import FOLDER
 from .jobs import JobPanel
 from .markup import Name, call, caption, cautions, download, table, tiles
+from .model_form import pairs_of, slopes_of
 from .pilot import PilotPanel
 
 _VIEWS = {
@@ -188,13 +189,17 @@ class DesignPanel(JobPanel):
                 charts.precision_chart(quality.standard_errors(self.settings.get("respondents", 300)))
             )
         elif view == "files" and self.made_from == self.recipe():
-            path, layout = self.folder / self._file.value, _FILES[self._file.value][1]
+            # Named by content, because an earlier design may be in the field, and its answers need it.
+            name = self._file.value.replace(
+                ".", f"-{fingerprint([self.value.study, self.value.levels])[:6]}."
+            )
+            path, layout = self.folder / name, _FILES[self._file.value][1]
             written = (
                 write_design(self.value, path, layout=layout)
                 if layout
                 else write_questionnaire(self.value, path)
             )
-            items.append(download(written, f"Download {path.name}"))
+            items.append(download(written, "Download the file"))
         self._detail.show(*items)
 
     def code(self) -> str:

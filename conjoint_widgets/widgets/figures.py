@@ -6,26 +6,24 @@ ticks: a bqplot axis whose ticks and labels change together can keep the old lab
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from itertools import pairwise
-from math import ceil
 from typing import Any
-from unicodedata import east_asian_width
 
 import bqplot as bq
 import ipywidgets as w
 import numpy as np
 
 from ..charts.chart import PALETTE, Bars, Chart, HeatMap, Lines, Series
-from ..charts.formats import interval, shown
+from ..charts.formats import shown
 from ..charts.svg import Scale, extent
+from .chart_text import LETTER, LINE, Rows, figure_text, legend, tip_text
 from .controls import html, refill
 from .markup import block, caption
 
 # Data is mapped onto fixed scales, so that a redraw is one message a mark.
 _SPAN = 10_000
 _INK = "var(--jp-ui-font-color1)"
-_LINE, _LETTER, _SIDE, _LINES_HEIGHT, _WIDEST_LABEL, _WIDEST_HEADING = 16, 7.2, 12, 180, 420, 800  # pixels
-_MOST_TIPS, _MOST_NAMED, _MOST_CELL_TEXTS = 120, len(PALETTE), 400
+_SIDE, _LINES_HEIGHT = 12, 180  # pixels
+_MOST_TIPS, _MOST_CELL_TEXTS = 120, 400
 
 
 class _View(w.VBox):
@@ -68,16 +66,16 @@ class BarsView(_View):
 
     def show(self, chart: Bars) -> None:
         count = len(chart.series)
-        pitch = 18 if count == 1 else _LINE
-        rows = _Rows(chart.labels, chart.groups, count * pitch + 8)
+        pitch = 18 if count == 1 else LINE
+        rows = Rows(chart.labels, chart.groups, count * pitch + 8)
         scale = Scale(*extent(chart.series, [] if chart.points else [0], 0.03), 0, _SPAN)
         y = _SPAN * (1 - (rows.middles + (np.arange(count)[:, None] - (count - 1) / 2) * pitch) / rows.height)
         values, low, high = (scale(_stacked(chart.series, part)) for part in ("values", "low", "high"))
         zero = float(scale(0.0))
-        self.head.value = block(chart.title, "cw-title") + _legend(chart.series)
+        self.head.value = block(chart.title, "cw-title") + legend(chart.series)
         self.left.value = rows.labels()
         self.right.value = rows.beside(
-            "".join(_figure(one, at, chart.value_format) for one in chart.series)
+            "".join(figure_text(one, at, chart.value_format) for one in chart.series)
             for at in range(len(chart.labels))
         )
         self.figure.layout.height = f"{rows.height}px"
@@ -93,7 +91,9 @@ class BarsView(_View):
             self._dots,
             x=values[*known.T],
             y=y[*known.T],
-            names=np.array([f"{chart.labels[at]}: {_tip(chart.series[n], at, chart)}" for n, at in known]),
+            names=np.array(
+                [f"{chart.labels[at]}: {tip_text(chart.series[n], at, chart)}" for n, at in known]
+            ),
             colors=[PALETTE[n % len(PALETTE)] for n, _ in known] or [_INK],
             opacities=np.array([float(chart.points)]),
             default_size=70 if chart.points else 300,
@@ -121,7 +121,7 @@ class LinesView(_View):
         up = Scale(*extent(chart.series, [at for at, _ in chart.value_marks], 0.06), 0, _SPAN)
         x = across(chart.x)
         values, low, high = (up(_stacked(chart.series, part)) for part in ("values", "low", "high"))
-        self.head.value = block(chart.title, "cw-title") + _legend(chart.series, chart.value_label)
+        self.head.value = block(chart.title, "cw-title") + legend(chart.series, chart.value_label)
         self._show_scales(chart, across, up)
         if len(x) == 1:  # bqplot would squeeze one point into a number
             x, values, low, high = (part.repeat(2, axis=-1) for part in (x, values, low, high))
@@ -134,7 +134,7 @@ class LinesView(_View):
         self._bands.visible = banded
         known = np.argwhere(np.isfinite(values[:, : len(chart.x)]) & (values.size <= _MOST_TIPS))
         tips = [
-            f"{shown(chart.x[at], chart.x_format)}: {_tip(chart.series[n], at, chart)}" for n, at in known
+            f"{shown(chart.x[at], chart.x_format)}: {tip_text(chart.series[n], at, chart)}" for n, at in known
         ]
         _set(self._dots, x=x[known[:, 1]], y=values[*known.T], names=np.array(tips))
 
@@ -146,7 +146,7 @@ class LinesView(_View):
         texts = "".join(
             f'<span style="bottom:{100 * at / _SPAN:.1f}%">{escape(text)}</span>' for at, text in heights
         )
-        width = _LETTER * max([4, *(len(text) for _, text in heights)])
+        width = LETTER * max([4, *(len(text) for _, text in heights)])
         self.left.value = (
             f'<div class="cw-up" style="height:{_LINES_HEIGHT}px;width:{width:.0f}px">{texts}</div>'
         )
@@ -169,7 +169,7 @@ class HeatView(_View):
         super().__init__("cw-heat", side=0)
 
     def show(self, chart: HeatMap) -> None:
-        rows, values = _Rows(chart.rows, None, 26), np.asarray(chart.values, dtype=float)
+        rows, values = Rows(chart.rows, None, 26), np.asarray(chart.values, dtype=float)
         edges = np.linspace(0, _SPAN, len(chart.columns) + 1)
         heads = "".join(block(name) or "<div></div>" for name in chart.columns)
         self.head.value = (
@@ -239,45 +239,6 @@ class Exhibit(w.Box):
         refill(self, views)
 
 
-class _Rows:
-    """Where each label's row lies, in pixels from the top, with room for wrapping and for group headings."""
-
-    def __init__(self, labels: Sequence[str], groups: Sequence[str] | None, least: int) -> None:
-        widths = [_width(label) for label in labels]
-        self.width = int(min(max([50, *widths]) + 25, _WIDEST_LABEL))
-        self._labels = labels
-        self._headings = [
-            new if new != old else "" for old, new in pairwise(["", *(groups or [""] * len(labels))])
-        ]
-        self.heights = np.array([max(least, _LINE * ceil(one / (self.width - 24)) + 6) for one in widths])
-        self._above = [
-            10 * bool(one) + _LINE * ceil(1.1 * _width(one) / _WIDEST_HEADING) for one in self._headings
-        ]
-        bottoms = np.cumsum(self.heights + self._above)
-        self.middles, self.height = bottoms - self.heights / 2, int(bottoms.max(initial=1))
-
-    def labels(self) -> str:
-        texts = [escape(str(label)) for label in self._labels]
-        return self._column(
-            texts, "cw-label", [escape(one) for one in self._headings], f"width:{self.width}px"
-        )
-
-    def beside(self, cells: Iterable[str]) -> str:
-        return self._column(cells, "cw-values", [""] * len(self._labels), "min-width:170px")
-
-    def _column(self, cells: Iterable[str], kind: str, headings: Sequence[str], style: str) -> str:
-        parts = []
-        for cell, height, above, heading in zip(cells, self.heights, self._above, headings, strict=True):
-            if above:
-                parts.append(f'<div class="cw-group" style="height:{above}px"><span>{heading}</span></div>')
-            parts.append(f'<div class="{kind}" style="height:{height}px">{cell}</div>')
-        return f'<div class="cw-rows" style="{style}">{"".join(parts)}</div>'
-
-
-def _width(text: str) -> float:
-    return _LETTER * sum(1 + (east_asian_width(letter) in "WF") for letter in str(text))
-
-
 def _set(widget: w.Widget, **traits: Any) -> None:
     with widget.hold_sync():
         for name, value in traits.items():
@@ -311,31 +272,6 @@ def _segments(x0: np.ndarray, x1: np.ndarray, y0: np.ndarray, y1: np.ndarray) ->
     y = np.where(whole[..., None], np.stack([y0, y1, y1 * np.nan], axis=-1), np.nan)
     shape = (*x0.shape[:-1], 3 * x0.shape[-1])
     return {"x": x.reshape(shape), "y": y.reshape(shape)}
-
-
-def _range(series: Series, at: int, pattern: str) -> str:
-    if series.low is None or series.high is None or np.isnan(series.low[at]):
-        return ""
-    return interval(series.low[at], series.high[at], pattern)
-
-
-def _figure(series: Series, at: int, pattern: str) -> str:
-    value, span = escape(shown(series.values[at], pattern)), escape(_range(series, at, pattern))
-    return f'<div><b>{value}</b><span class="cw-caption">{span}</span></div>'
-
-
-def _tip(series: Series, at: int, chart: Chart) -> str:
-    span = _range(series, at, chart.value_format)
-    return shown(series.values[at], chart.value_format) + (f" ({span})" if span else "")
-
-
-def _legend(series: Sequence[Series], lead: str = "") -> str:
-    keys = [
-        f'<span><i style="background:{PALETTE[n % len(PALETTE)]}"></i>{escape(one.name)}</span>'
-        for n, one in enumerate(series if 1 < len(series) <= _MOST_NAMED else ())
-    ]
-    first = f'<span class="cw-caption">{escape(lead)}</span>' if lead else ""
-    return f'<div class="cw-legend">{first}{"".join(keys)}</div>'
 
 
 def _shades(values: np.ndarray, chart: HeatMap) -> list[str]:

@@ -133,7 +133,7 @@ class JobPanel(Panel):
 
     def _work(self, job: Job[Any]) -> None:
         began, due = perf_counter() - self._seconds, 0.0
-        record, result, failure, finished = self._record, None, None, True
+        record, result, failure, finished, status = self._record, None, None, True, ""
         try:
             for record in job:
                 if self._halt.is_set():
@@ -144,7 +144,8 @@ class JobPanel(Panel):
                     pause = _PAUSE_PER_DRAWING * (perf_counter() - now)
                     due = perf_counter() + min(_LONGEST_PAUSE, max(_LEAST_PAUSE, pause))
             self._seconds = perf_counter() - began
-            self._status.value = caption(
+            # Said at once, because a large result takes a moment to build.
+            self._status.value = status = caption(
                 f"{'Finished' if finished else 'Stopped'} after {self._seconds:.1f} s."
             )
             result = record.result() if record and record.result else None
@@ -156,8 +157,9 @@ class JobPanel(Panel):
                 self._status.value = ""
                 return
             self._job, self._record = None if finished else job, record
+            self._status.value = "" if failure else status
             if failure:
-                self._status.value, self._record = "", None
+                self._record = None
                 self.live.show()
                 raise failure
             if result is not None:

@@ -162,6 +162,8 @@ class Panel(w.VBox):
         """Respond to a control, or to each control of a form, and hand it back."""
         for one in control.controls.values() if isinstance(control, Form) else [control]:
             one.observe(self.handler(action), "value")
+        if isinstance(control, Form):
+            control.clear.on_click(self.handler(action))
         return control
 
     def button(self, text: str, action: Callable[[], object], tip: str = "", **options: Any) -> w.Button:

@@ -6,10 +6,13 @@ from typing import Any
 import pandas as pd
 
 from .. import results
-from ..charts import design, estimation, market, segments
+from ..charts import design, estimation, market, quality, segments
 from ..charts import results as summaries
 from ..charts.chart import Chart
+from ..checks.counting import counts
 from ..checks.power import Power
+from ..checks.quality import Quality
+from ..core.answers import Answers
 from ..core.design import Design
 from ..core.errors import ConjointError
 from ..core.utilities import Utilities
@@ -37,6 +40,8 @@ _RESULTS: dict[Any, Callable[[Any], Sequence[Any]]] = {
         segments.segment_worths_chart(fit.part_worths),
     ],
     Fit | Utilities: lambda fit: [results.importance(fit), results.mean_part_worths(fit)],
+    Answers: lambda answers: [counts(answers)],
+    Quality: lambda one: [quality.rlh_chart(one.respondents["rlh"].to_numpy(), one.random_rlh, one.cutoff)],
     Outliers: lambda found: [estimation.outlier_chart(found.respondents)],
     Market: lambda one: [one.shares()],
     Search: lambda found: [found.market],
@@ -55,6 +60,8 @@ _TABLES: dict[str, Callable[[Any], Chart]] = {
     "level favourite": summaries.spread_chart,
     "versus wtp extrapolated": market.competitive_wtp_chart,
     "versus wtp": estimation.willingness_chart,
+    "shown chosen share": quality.counts_chart,
+    "alternative expected": quality.position_chart,
     "bic chosen": segments.criteria_chart,
     "share certainty": segments.size_chart,
     "change current": market.sensitivity_chart,

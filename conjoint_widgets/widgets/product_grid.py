@@ -6,6 +6,7 @@ from math import floor, log10
 from typing import Any
 
 import ipywidgets as w
+import numpy as np
 
 from ..core.study import Attribute, Study
 from ..market.product import level_at, tested_range
@@ -13,6 +14,7 @@ from .controls import field, grid, html, mark, refill, row
 from .markup import block
 from .panel import Panel
 
+_FITTING = 20  # letters of a level that a list surely has room for
 Products = Mapping[str, Mapping[str, Any]]
 
 
@@ -29,7 +31,7 @@ class ProductGrid:
         self._panel, self._set_level, self._rename, self._remove = panel, set_level, rename, remove
         self.box = grid()
         self._study: Study | None = None
-        self._names: list[str] = []
+        self._products: Products = {}
         self._labels: list[w.Widget] = []
         self._columns: list[list[Any]] = []
 
@@ -38,7 +40,7 @@ class ProductGrid:
         if study != self._study:
             self._study, self._columns = study, []
             self._labels = [html(block(name), "cw-heading") for name in ("Product", *study.names)]
-        self._names = list(products)
+        self._products = products
         if len(self._columns) != len(products):
             added = [self._column(study, at) for at in range(len(self._columns), len(products))]
             self._columns = self._columns[: len(products)] + added
@@ -55,6 +57,10 @@ class ProductGrid:
                 _select(cell, attribute, level)
                 mark(cell, "cw-changed", level != base.get(name, {}).get(attribute.name))
 
+    @property
+    def _names(self) -> list[str]:
+        return list(self._products)
+
     def _column(self, study: Study, at: int) -> list[Any]:
         panel, name = self._panel, field(w.Text, tip="The product's name", continuous_update=False)
         panel.watch(name, lambda: self._rename(self._names[at], name.value.strip()))
@@ -70,9 +76,9 @@ class ProductGrid:
     def _changed(self, at: int, attribute: Attribute, cell: Any) -> None:
         level = round(cell.value, 10) if isinstance(cell, w.FloatSlider) else cell.value
         found = attribute.find(level)
-        self._set_level(
-            self._names[at], attribute.name, level if found is None else level_at(attribute, found)
-        )
+        level, name = level if found is None else level_at(attribute, found), self._names[at]
+        if level != self._products[name].get(attribute.name):  # the browser may echo a value, rounded its way
+            self._set_level(name, attribute.name, level)
 
 
 def _list(attribute: Attribute) -> w.Dropdown:
@@ -81,11 +87,18 @@ def _list(attribute: Attribute) -> w.Dropdown:
 
 def _slider(attribute: Attribute) -> w.FloatSlider:
     low, high = tested_range(attribute)
-    digits = -floor(log10((high - low) / 100))
-    exact = next((d for d in range(max(digits, 0), 7) if round(low, d) == low and round(high, d) == high), 6)
-    step = 10.0 ** -(exact if exact > max(digits, 0) else digits)
-    tip = "Drag, use the arrow keys, or click the number and type"
-    return w.FloatSlider(low, min=low, max=high, step=step, readout_format=f".{exact}f", tooltip=tip)
+    return w.FloatSlider(
+        low, min=low, max=high, tooltip="Drag, use the arrow keys, or click the number and type"
+    )
+
+
+def _decimals(attribute: Attribute, amount: float) -> int:
+    """Enough for a hundred steps and for every amount, which the browser would otherwise move to a step."""
+    low, high = tested_range(attribute)
+    amounts, least = np.append(attribute.values or (), amount), max(0, -floor(log10((high - low) / 100)))
+    return next(
+        (one for one in range(least, 9) if np.allclose(amounts.round(one), amounts, rtol=1e-12, atol=0)), 9
+    )
 
 
 def _select(cell: Any, attribute: Attribute, level: Any) -> None:
@@ -94,11 +107,14 @@ def _select(cell: Any, attribute: Attribute, level: Any) -> None:
         amount = attribute.value_of(level) if found is None else (attribute.values or ())[found]
         if amount is not None:
             # A study file may extrapolate, and the slider must show what is simulated.
-            cell.min, cell.max = min(cell.min, amount), max(cell.max, amount)
-            cell.value = amount
+            with cell.hold_sync():
+                cell.min, cell.max = min(cell.min, amount), max(cell.max, amount)
+                decimals = _decimals(attribute, amount)
+                cell.step, cell.readout_format, cell.value = 10.0**-decimals, f".{decimals}f", amount
         return
     between = found is None and level is not None and attribute.value_of(level) is not None
     options = (*attribute.levels, str(level)) if between else attribute.levels
     if cell.options != options:
         cell.options = options
     cell.index = len(attribute.levels) if between else found
+    cell.tooltip = attribute.name if len(cell.label or "") <= _FITTING else cell.label

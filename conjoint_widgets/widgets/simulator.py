@@ -24,6 +24,8 @@ from .product_grid import ProductGrid
 from .results import WITHOUT_FIT
 from .subgroup import Subgroup
 
+_EDITED = ("products", "scenarios", "ours", "costs")
+
 
 class SimulatorPanel(Panel):
     """What would people choose? Give it a fit or a Market.
@@ -91,9 +93,9 @@ class SimulatorPanel(Panel):
         self._costed = self.watch(
             choice("Extra costs of", {}, "What each level adds to the base cost"), self._show_costs
         )
-        self._costs = row()
+        self._costs, self._others = row(), html()
         title = "Market settings: rule, size, costs and our products"
-        return fold(title, self.form.row(), row(self._costed, self._costs), self._ours, self.form.note)
+        return fold(title, self.form.row(), row(self._costed, self._costs), self._ours, self._others)
 
     @property
     def scenario(self) -> str:
@@ -182,6 +184,11 @@ class SimulatorPanel(Panel):
         reveal(self._reset, self.source is not None and self.value is None)
         hint = "These products are only an illustration. Name them and set their levels to match your market."
         self._illustrative.value = caption("" if self.plan.section.get("products") else hint)
+        others = {name: part for name, part in self.plan.section.items() if name not in _EDITED}
+        self._others.value = caption(
+            "Also set: " + "; ".join(f"{k} = {v}" for k, v in others.items()) if others else ""
+        )
+        self.form["base_cost"].disabled = "base_cost" in others
         self.views.search.source_stale = self.source_stale
 
     def _set_level(self, product: str, attribute: str, level: Any) -> None:

@@ -1,7 +1,6 @@
 """The workbench: every panel of a study in one widget, each feeding the next."""
 
 import threading
-from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,21 +9,21 @@ import ipywidgets as w
 
 from ..core.errors import ConjointError
 from ..core.storage import load
-from ..core.study_file import SECTIONS
 from .answers import AnswersPanel
 from .autosave import Autosave, PanelState, WorkbenchState
 from .controls import choice, fold, html, offer, reveal, row, stack, style_sheet
 from .design import DesignPanel
-from .estimators import HBPanel, LogitPanel, ModelForm, SegmentPanel
-from .export import Export
+from .estimators import HBPanel, LogitPanel, SegmentPanel
 from .files import FOLDER, content_of
 from .markup import caption, cautions, download, in_words, message
+from .model_form import ModelForm
 from .panel import LOCK, Panel, Soon
 from .quality import QualityPanel
 from .report import ReportPanel
 from .results import ResultsPanel
 from .simulator import SimulatorPanel
 from .study import StudyPanel
+from .translation import export_of, open_in, typable
 
 _FITS = {"hb": "Hierarchical Bayes", "segments": "Segments", "logit": "Pooled logit"}
 _TABS = {
@@ -64,7 +63,7 @@ class Workbench(w.VBox):
         if path and path.resolve() == (place / "study.toml").resolve():
             raise ConjointError(f"The workbench would write over {path}. Give it a folder of its own.")
         self._autosave = Autosave(place, None if folder and not file else origin)
-        self._sections: dict[str, Any] = {}
+        self.other_sections: dict[str, Any] = {}
         self._linking, self._again, self._saving = True, False, threading.Lock()
         self._error, self._save_soon = "", None  # merely opening writes nothing
         self._fits: dict[str, Any] = {}
@@ -86,7 +85,7 @@ class Workbench(w.VBox):
         self._show_status(f"Resumed your work from {self.folder}." if resumed else "")
 
     def _build(self) -> None:
-        self._model = ModelForm()
+        self.model = ModelForm()
         self.study, self.design, self.answers, self.quality = (
             StudyPanel(),
             DesignPanel(),
@@ -94,7 +93,7 @@ class Workbench(w.VBox):
             QualityPanel(),
         )
         self.hb, self.segments, self.logit = (
-            kind(model=self._model) for kind in (HBPanel, SegmentPanel, LogitPanel)
+            kind(model=self.model) for kind in (HBPanel, SegmentPanel, LogitPanel)
         )
         self.results, self.simulator, self.report = ResultsPanel(), SimulatorPanel(), ReportPanel()
         # In the order in which data flows.
@@ -120,7 +119,7 @@ class Workbench(w.VBox):
             self.study,
             self.design,
             stack(self.answers, fold("Data quality: flag and leave out respondents", self.quality)),
-            stack(self._model.box, self._estimator, self.hb, self.segments, self.logit),
+            stack(self.model.box, self._estimator, self.hb, self.segments, self.logit),
             stack(self._fit, self.results),
             stack(self._fit, self.simulator),
             self.report,
@@ -179,7 +178,7 @@ class Workbench(w.VBox):
         self.answers.use(self.design.current, self.design.pilot.current)
         reveal(
             self._copy,
-            self.answers.current is not None and self.answers.from_file and self.answers.study is None,
+            self.answers.from_file and self.answers.study is None and typable(self.answers.current),
         )
         if self.quality.model != self.hb.settings:  # a report judges respondents by the same model
             self.quality.model = self.hb.settings
@@ -215,7 +214,7 @@ class Workbench(w.VBox):
         self._fits = fits
 
     def _feed_report(self) -> None:
-        report, export = self.report, self._export()
+        report, export = self.report, export_of(self)
         obstacles = (self._design_obstacle(), self._obstacle())
         other = self._fit.value not in (None, "hb")
         aside = (
@@ -250,7 +249,10 @@ class Workbench(w.VBox):
         for number, (title, names) in enumerate(_TABS.items(), 1):
             panels = [self.panels[name] for name in names]
             running = any(getattr(panel, "running", False) for panel in panels)
-            old = any(panel.stale for panel in panels)
+            # One current fit is enough to go on with.
+            old = (all if title == "Estimate" else any)(
+                [one.stale for one in panels if one.value is not None] or [False]
+            )
             done = any(panel.value is not None for panel in panels)
             titles.append(f"{number} {title}{' …' if running else ' (old)' if old else ' ✓' if done else ''}")
         self.tabs.titles = titles
@@ -270,35 +272,6 @@ class Workbench(w.VBox):
 
     # The study file.
 
-    def _export(self) -> Export:
-        answers, planned = self.answers, self.design.settings
-        # A study file has one seed.
-        differs = (
-            planned.pop("seed", 0) != self._model["seed"].value or self.design.paused or self.design.given
-        )
-        sections = self._sections | {
-            # Without terms of its own, [design] would take those of [model].
-            "design": {name: [] for name in ("linear", "interactions") if name in self._model.values}
-            | planned,
-            "answers": answers.keywords if answers.from_file else {},
-            "quality": self.quality.settings,
-            "model": self.hb.settings,
-            "segments": self.segments.form.values,
-            "market": self.simulator.settings | deepcopy(self.simulator.plan.built),
-        }
-        if "logit" in SECTIONS:
-            sections["logit"] = self.logit.form.values
-        written = None if answers.from_file else answers.current
-        study = written.study if written else answers.study if answers.keywords else self.study.current
-        return Export(
-            study,
-            sections,
-            written,
-            self.hb.value,
-            None if self.hb.given else self.hb.source,
-            self.design.current if differs else None,
-        )
-
     def export(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the study file that `conjoint report` takes, by default study.toml in the work folder."""
         with LOCK:
@@ -306,7 +279,7 @@ class Workbench(w.VBox):
                 raise ConjointError(
                     "The study is not complete. Finish it in the Study tab, and export it then."
                 )
-            return self._export().write(Path(path or self.folder / "study.toml"), report=self.report.cover)
+            return export_of(self).write(Path(path or self.folder / "study.toml"), report=self.report.cover)
 
     def _offer_export(self) -> None:
         try:
@@ -323,33 +296,9 @@ class Workbench(w.VBox):
                 )
             self.value = saved.value
             return
-        opened = Export.read(path)
-        sections = {name: dict(keys) for name, keys in opened.sections.items()}
-        self.study.value = opened.study
-        if "answers" in sections:
-            self.answers.load(sections.pop("answers"))
+        open_in(self, path)
+        if self.answers.keywords:
             self.tabs.selected_index = list(_TABS).index("Answers")
-        model = sections.get("model", {})
-        shared = {
-            name: value for name, value in model.items() if name in (*self._model.controls, "piecewise")
-        }
-        inherited = dict.fromkeys(_FITS, shared)
-        inherited["design"] = {
-            name: model[name] for name in ("linear", "interactions", "seed") if name in model
-        }
-        owners = {
-            "design": "design",
-            "quality": "quality",
-            "model": "hb",
-            "segments": "segments",
-            "logit": "logit",
-            "market": "simulator",
-            "report": "report",
-        }
-        for section, name in owners.items():
-            with self.panels[name].acting():
-                self.panels[name].restore(inherited.get(name, {}) | sections.pop(section, {}))
-        self._sections = sections
 
     # Saving.
 
@@ -366,7 +315,7 @@ class Workbench(w.VBox):
                 )
                 for name, one in self.panels.items()
             }
-            return WorkbenchState(panels, dict(self._sections))
+            return WorkbenchState(panels, dict(self.other_sections))
 
     @value.setter
     def value(self, state: WorkbenchState) -> None:
@@ -377,7 +326,7 @@ class Workbench(w.VBox):
         for name, panel in self.panels.items():
             if saved := state.panels.get(name):
                 panel.recall(saved.settings, saved.value, saved.made_from, saved.given)
-        self._sections = dict(state.sections)
+        self.other_sections = dict(state.sections)
         self._link()
 
     def __saved__(self) -> WorkbenchState:

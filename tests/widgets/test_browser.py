@@ -82,7 +82,7 @@ def test_from_an_empty_study_to_a_report_and_through_a_restart(tmp_path):
         bench.click("Choose")
         bench.sees("tasks answered")
         bench.click("Download")
-        assert "日本語" in bench.download("design.csv").decode()
+        assert "日本語" in bench.download("Download the file").decode()
 
         bench.tab("Answers")
         bench.click("Simulate respondents")

@@ -99,7 +99,9 @@ def test_design(method):
     np.testing.assert_array_equal(design.levels, run_code(panel, study=PHONES)["design"].levels)
     assert ("D-error of" if method == "efficient" else "J2") in text(panel.live)
     pick(panel, "Download")
-    np.testing.assert_array_equal(cw.read_design(panel.folder / "design.csv", PHONES).levels, design.levels)
+    np.testing.assert_array_equal(
+        cw.read_design(next(panel.folder.glob("design-*.csv")), PHONES).levels, design.levels
+    )
 
 
 @pytest.mark.parametrize("none", [False, True, "dual"])
@@ -136,6 +138,16 @@ def test_columns_are_mapped_and_a_changed_file_is_noticed(answers, tmp_path):
     panel.source = PHONES
     click(panel, "Read")
     assert "row 3" in panel.error and panel.stale
+
+
+def test_a_mapping_that_the_next_file_lacks_can_be_cleared(answers):
+    answers.to_frame().rename(columns={"chosen": "took"}).to_csv("first.csv", index=False)
+    answers.to_frame().to_csv("second.csv", index=False)
+    panel = cw.AnswersPanel("first.csv", chosen="took")
+    put(panel, "Answers file", "second.csv")
+    assert panel.stale and "Also set: chosen = took" in text(panel)
+    click(panel, "Clear")
+    assert panel.current.n_tasks == answers.n_tasks
 
 
 def test_survey_exports(shared):
@@ -233,7 +245,7 @@ def test_plot_draws_results_and_refuses_the_rest(answers, hb):
     tables = [cw.importance(hb), cw.level_performance(hb), cw.heterogeneity(hb), cw.willingness_to_pay(hb)]
     tables += [market.demand_curve("Ours"), market.sensitivity("Ours"), market.cross_elasticities()]
     tables += [market.compare(market.change({"Rival": None})), market.willingness_to_pay("Ours")]
-    for result in [hb, logit, market, random_design(PHONES), *tables]:
+    for result in [answers, cw.position_bias(answers), hb, logit, market, random_design(PHONES), *tables]:
         assert any(type(one).__name__ == "Figure" for one in visible(cw.plot(result)))
     assert "<svg" in cw.plot(market)._repr_mimebundle_()["text/html"]
     for result in (answers.traits, cw.individual_part_worths(hb), 3):
