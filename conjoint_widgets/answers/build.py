@@ -1,7 +1,7 @@
 """The one checker: from any layout's rows to Answers, with an account of what was left out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def build(rows: Rows, options: Options, study: Study | None, traits: tuple[Sheet
             choices.is_none[kept], choices.chosen[kept], choices.offered[keep], choices.declined[keep]
         )
 
-    person, ids = rows.respondent.ranked()
+    person, ids = rows.respondent.codes, rows.respondent.identifiers
     people, product = Groups.of(person), ~choices.is_none
     roles = assign_roles(
         rows, tasks, people, product, choices.chosen, declared=declared, constants=not study, account=account
@@ -80,7 +80,6 @@ def build(rows: Rows, options: Options, study: Study | None, traits: tuple[Sheet
 
     dual = rows.buys is not None or rows.forced is not None or (study is not None and study.none == "dual")
     none = bool(is_none.any()) and ("dual" if dual else True)
-    task_ranks, task_labels = rows.task.ranked()
     holdout = _holdouts(rows, tasks, options)
     context = readable(roles.context, person[tasks.starts], options, account)
     everyone = respondents(ids, roles.traits, options, account, rows.fail)
@@ -93,7 +92,7 @@ def build(rows: Rows, options: Options, study: Study | None, traits: tuple[Sheet
         study=final,
         respondents=everyone,
         task_respondent=person[tasks.starts].astype(np.int64),
-        task_labels=task_labels[task_ranks[tasks.starts]],
+        task_labels=rows.task.identifiers[rows.task.codes[tasks.starts]],
         task_starts=starts,
         chosen=chosen,
         forced=forced,
@@ -111,10 +110,11 @@ def build(rows: Rows, options: Options, study: Study | None, traits: tuple[Sheet
 
 def _sorted(rows: Rows) -> tuple[Rows, Groups]:
     """The rows by respondent, task and alternative, so that the file's order cannot matter."""
-    person, ids = rows.respondent.ranked()
-    task, task_ids = rows.task.ranked()
-    alternative, alternative_ids = rows.alternative.ranked()
-    keys = (person.astype(np.int64) * len(task_ids) + task) * len(alternative_ids) + alternative
+    who, task, alternative = (cells.in_order() for cells in (rows.respondent, rows.task, rows.alternative))
+    rows, person = replace(rows, respondent=who, task=task, alternative=alternative), who.codes
+    keys = (person.astype(np.int64) * len(task.labels) + task.codes) * len(
+        alternative.labels
+    ) + alternative.codes
     if (keys[1:] < keys[:-1]).any():
         order = np.argsort(keys)
         rows, keys, person = rows.take(order, Column.reordered), keys[order], person[order]
@@ -125,9 +125,9 @@ def _sorted(rows: Rows) -> tuple[Rows, Groups]:
             f" {rows.lines[first]}. Delete the repeat, or give each respondent and task its own number.",
             second,
         )
-    tasks = Groups.of(keys // len(alternative_ids))
+    tasks = Groups.of(keys // len(alternative.labels))
     try:
-        check_limit("respondents", len(ids), "Analyse a sample of them.")
+        check_limit("respondents", len(who.labels), "Analyse a sample of them.")
         most = np.bincount(person[tasks.starts]).max()
         check_limit("tasks of one respondent", most, "Check the column of respondents.")
         check_limit("alternatives in one task", tasks.sizes.max(), "Check the column of tasks.")

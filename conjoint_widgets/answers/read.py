@@ -14,7 +14,7 @@ from ..core.errors import ConjointError
 from ..core.levels import attribute_name, find_price
 from ..core.study import Attribute, Study
 from ..core.study_file import StudyFile
-from ..core.tables import Sheet, Source, checksum, decode, read_bytes, read_sheet
+from ..core.tables import Sheet, Source, as_utf8, checksum, read_bytes, read_sheet
 from .build import build
 from .cho import read_cho
 from .designed import SAWTOOTH_QUESTION, read_designed
@@ -83,7 +83,10 @@ def read_answers(
     plan = None if design is None else design_rows(design, study, encoding=encoding)
     if str(source if isinstance(source, str | PathLike) else "").lower().endswith(".cho"):
         name, data = read_bytes(source)
-        rows, sources = read_cho(name, decode(name, data, encoding), options), [(name, checksum(data))]
+        rows, sources = (
+            read_cho(name, as_utf8(name, data, encoding).decode(), options),
+            [(name, checksum(data))],
+        )
     else:
         table = read_sheet(source, sheet=sheet, encoding=encoding)
         rows, sources = (
@@ -128,8 +131,8 @@ def _is_design(sheet: Sheet, options: Options) -> bool:
         return anonymous
     if sheet.find("altID") and sheet.find("respID"):
         return unanswered
-    columns_of_people = sum(map(sheet.is_flag, sheet.columns)) > 10
-    return anonymous and unanswered and bool(sheet.find("version")) and not columns_of_people
+    versioned = anonymous and unanswered and sheet.find("version") is not None
+    return versioned and sum(map(sheet.is_flag, sheet.columns)) <= 10  # more are columns of respondents
 
 
 def _labelled_study(sheet: Sheet) -> Study:

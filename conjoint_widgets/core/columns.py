@@ -144,6 +144,8 @@ class Column:
         keys = [
             unicodedata.normalize("NFKC", " ".join(t.casefold().split())).rstrip(".") for t in self.labels
         ]
+        if len(set(keys)) == len(keys):
+            return self
         return self.merged(np.unique(np.array(keys, dtype=object), return_inverse=True)[1])
 
     def numeric(self) -> "tuple[Column, np.ndarray] | None":
@@ -159,15 +161,26 @@ class Column:
         amounts = amounts_of(column.labels)
         return None if amounts is None else (column, np.array(amounts))
 
-    def ranked(self) -> tuple[np.ndarray, np.ndarray]:
-        """As identifiers: each row's rank in natural order, and the identifiers, as integers if they are."""
-        whole = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^-?(0|[1-9]\d{0,14})$")
-        if pc.all(whole, min_count=0).as_py():
-            ids, ranks = np.unique(self.numbers.astype(np.int64), return_inverse=True)
+    @cached_property
+    def identifiers(self) -> np.ndarray:
+        """The labels, as integers if all are written as such."""
+        whole = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^(0|-?[1-9]\d{0,14})$")
+        return self.numbers.astype(np.int64) if pc.all(whole, min_count=0).as_py() else self.labels
+
+    def in_order(self) -> "Column":
+        """With its labels in natural order, so that a row's code is its rank."""
+        if self.identifiers.dtype == object:
+            order = pd.Index(self.labels).get_indexer(pd.Index(natural_order(self.labels)))
         else:
-            ids = np.array(natural_order(self.labels), dtype=object)
-            ranks = pd.Index(ids).get_indexer(pd.Index(self.labels))
-        return self.spread(ranks.astype(np.int32), np.int32(BLANK)), ids
+            order = np.argsort(self.identifiers)
+        if (order[1:] > order[:-1]).all():
+            return self
+        return Column(self.spread(np.argsort(order).astype(np.int32), np.int32(BLANK)), self.labels[order])
+
+    def ranked(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's rank, and the identifiers in that order."""
+        ordered = self.in_order()
+        return ordered.codes, ordered.identifiers
 
     def keys(self) -> np.ndarray:
         """Each row's text for joining two files, in which 7, 7.0 and 007 agree, and so do letter cases."""

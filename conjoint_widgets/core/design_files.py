@@ -15,7 +15,7 @@ from .design import Design, spaced_holdouts
 from .errors import ConjointError, listing
 from .levels import match_columns, read_levels
 from .study import Study
-from .tables import Sheet, Source, checksum, decode, from_text, read_bytes, read_sheet
+from .tables import Sheet, Source, as_utf8, checksum, from_text, read_bytes, read_sheet
 
 _LAYOUTS = [  # the names of version, task and alternative, and whether levels are codes
     ("Sawtooth", ("Version (0 = Fixed Task)",), "Task", "Concept", True),
@@ -116,8 +116,9 @@ def design_rows(source: Design | Source, study: Study | None, *, encoding: str |
     specification = ""
     if not isinstance(source, pd.DataFrame) and Path(str(source)).suffix.lower() == ".ngd":
         name, data = read_bytes(source)
-        table, specification, *_ = [*re.split(r"\|{4,}", decode(name, data, encoding), maxsplit=1), ""]
-        sheet = replace(from_text(name, table), checksum=checksum(data))
+        text = as_utf8(name, data, encoding).decode()
+        table, specification, *_ = [*re.split(r"\|{4,}", text, maxsplit=1), ""]
+        sheet = replace(from_text(name, table.encode()), checksum=checksum(data))
     else:
         sheet = read_sheet(source, encoding=encoding)
     rows = (

@@ -15,6 +15,7 @@ _NUMERIC = re.compile(
     r"(?P<after>\D*)"
 )
 _TIMES = {"": 1, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+_DIGITS = re.compile(r"(\d+)")
 _ZERO_WORDS = {"free", "gratis"}
 _SCALES = [
     ["no", "yes"],
@@ -97,4 +98,10 @@ def natural_order(labels: Iterable[str]) -> list[str]:
     for scale in _SCALES:
         if all(label.casefold() in scale for label in distinct):
             return sorted(distinct, key=lambda label: scale.index(label.casefold()))
-    return sorted(distinct, key=lambda label: re.sub(r"\d+", lambda run: run[0].zfill(20), label.casefold()))
+    return sorted(distinct, key=_padded)
+
+
+def _padded(label: str) -> str:
+    parts = _DIGITS.split(label.casefold())
+    parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
+    return "".join(parts)

@@ -82,7 +82,7 @@ def read_levels(
             study = study.replace(attributes=attributes, price=price or study.price)
     except ConjointError as error:
         fail(str(error))
-    return Levels(study, np.column_stack([indices for _, indices in found]), tuple(notes))
+    return Levels(study, np.array([indices for _, indices in found]).T.copy(), tuple(notes))
 
 
 def _are_codes(column: Column, most: float) -> bool:

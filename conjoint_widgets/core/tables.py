@@ -99,8 +99,7 @@ class Sheet:
         return column
 
     def is_flag(self, name: str) -> bool:
-        column = self.codes(name)
-        return len(column.labels) < 20 and all(label.casefold() in _FLAGS for label in column.labels)
+        return len(self[name].labels) < 20 and all(t.casefold() in _FLAGS for t in self.codes(name).labels)
 
     def flags(self, name: str) -> np.ndarray:
         """A column of 1 and 0, true and false, or yes and no. An empty cell is 0."""
@@ -158,7 +157,7 @@ def read_sheet(source: Source, *, sheet: str | None = None, encoding: str | None
         elif suffix in (".parquet", ".pq"):
             table = replace(read_sheet(pd.read_parquet(io.BytesIO(data))), name=name)
         else:
-            table = from_text(name, decode(name, data, encoding))
+            table = from_text(name, as_utf8(name, data, encoding))
     except (ConjointError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
@@ -184,8 +183,10 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def decode(name: str, data: bytes, encoding: str | None) -> str:
-    """A file's text: UTF-8, unless a byte-order mark or `encoding` says otherwise."""
+def as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
+    """A file's text, which is UTF-8 already unless a byte-order mark or `encoding` says otherwise."""
+    if encoding is None and data.isascii() and b"\0" not in data[:1000]:
+        return data  # spares two copies of a large file
     marked = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     remedy = 'Save it as "CSV UTF-8", or name its encoding, as in encoding="windows-1252" or "utf-16-le".'
     try:
@@ -197,19 +198,19 @@ def decode(name: str, data: bytes, encoding: str | None) -> str:
         raise ConjointError(f"{name}, line {line}: not {error.encoding.upper()} text. {remedy}") from error
     if "\0" in text[:1000]:
         raise ConjointError(f"{name} is not UTF-8 text. {remedy}")
-    return text
+    return text.encode()
 
 
-def from_text(name: str, text: str) -> Sheet:
+def from_text(name: str, text: bytes) -> Sheet:
     """Delimited text, with whichever separator gives most of its first rows the most cells."""
-    start = text[:4_000_000]
+    start = text[:4_000_000].decode(errors="ignore")
     heads = {separator: _first_rows(start, separator) for separator in "\t;,|"}
     separator = max(heads, key=lambda separator: _usual_width(heads[separator][0]))
     head, ends = heads[separator]
     at = _header_row(name, head)
     header = head[at]
     check_limit("columns", len(header), f"Delete the columns of {name} that are not needed.")
-    body = pa.py_buffer(text.encode())[len(start[: ends[at]].encode()) :]
+    body = pa.py_buffer(text)[len(start[: ends[at]].encode()) :]
     try:
         table, ragged = _parse(body, separator, len(header), threads=True)
     except pa.ArrowInvalid:  # rows of another width, whose numbers are known only when read in order
