@@ -1,6 +1,7 @@
 """What every layout's reader hands to the one checker: a row for each alternative shown."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NoReturn
 
@@ -50,9 +51,9 @@ class Rows:
     notes: tuple[str, ...] = field(default=())
 
     def take(self, rows: np.ndarray, how: Callable[[Column, np.ndarray], Column] = Column.take) -> "Rows":
-        changes: dict[str, Any] = {
-            "columns": {name: how(cells, rows) for name, cells in self.columns.items()}
-        }
+        with ThreadPoolExecutor(2) as pool:
+            taken = pool.map(lambda cells: how(cells, rows), self.columns.values())
+            changes: dict[str, Any] = {"columns": dict(zip(self.columns, taken, strict=True))}
         for name in (part.name for part in fields(self)):
             if isinstance(cells := getattr(self, name), Column):
                 changes[name] = how(cells, rows)

@@ -98,6 +98,8 @@ class Column:
 
     def only(self, keep: np.ndarray) -> "Column":
         """The same rows, emptied unless marked True."""
+        if not (self.filled & ~keep).any():
+            return self._compact()
         return Column(np.where(keep, self.codes, BLANK), self.labels)._compact()
 
     def renamed(self, labels: Any) -> "Column":

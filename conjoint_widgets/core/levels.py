@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -62,7 +63,12 @@ def read_levels(
     """
     notes: list[str] = []
     if study is None:
-        found = [_found(attribute_name(name), column, coded, fail, notes) for name, column in columns.items()]
+        apart: dict[str, list[str]] = {name: [] for name in columns}  # keeps the notes in the columns' order
+        with ThreadPoolExecutor(2) as pool:
+            found = [
+                *pool.map(lambda n: _found(attribute_name(n), columns[n], coded, fail, apart[n]), columns)
+            ]
+        notes += [note for own in apart.values() for note in own]
     else:
         pairs = list(zip(study.attributes, columns.values(), strict=True))
         # One column of 1, 2, 3 may be amounts with a mistake. A whole file of them is codes.

@@ -8,8 +8,9 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -149,6 +150,9 @@ def read_sheet(source: Source, *, sheet: str | None = None, encoding: str | None
     suffix = Path(name).suffix.lower()
     if suffix in (".xls", ".ods", ".numbers", ".rds", ".rdata", ".dta", ".zip", ".gz"):
         raise ConjointError(f"{name}: {suffix} files cannot be read. Save the table as CSV or xlsx.")
+    pool = ThreadPoolExecutor(1)
+    digest = pool.submit(checksum, data)
+    pool.shutdown(wait=False)
     try:
         if suffix in (".xlsx", ".xlsm"):
             table = _from_workbook(name, data, sheet)
@@ -164,7 +168,7 @@ def read_sheet(source: Source, *, sheet: str | None = None, encoding: str | None
         raise ConjointError(
             f"{name} cannot be read as a {suffix or 'text'} file ({error}). Export it again."
         ) from error
-    return replace(table, checksum=checksum(data))
+    return replace(table, checksum=digest.result())
 
 
 def read_bytes(path: Any) -> tuple[str, bytes]:
@@ -173,6 +177,8 @@ def read_bytes(path: Any) -> tuple[str, bytes]:
         raise ConjointError(f"Give a file's path or a DataFrame, not {type(path).__name__}.")
     file = Path(path).expanduser()
     try:
+        if file.exists() and not file.is_file():
+            raise ConjointError(f"{path} is not a file. Give the name of one.")
         check_limit("megabytes in one file", file.stat().st_size // 10**6, f"Split {file.name}.")
         return file.name, file.read_bytes()
     except OSError as error:
@@ -210,11 +216,12 @@ def from_text(name: str, text: bytes) -> Sheet:
     at = _header_row(name, head)
     header = head[at]
     check_limit("columns", len(header), f"Delete the columns of {name} that are not needed.")
-    body = pa.py_buffer(text)[len(start[: ends[at]].encode()) :]
+    offset = len(start[: ends[at]].encode())
+    parse = partial(_parse, pa.py_buffer(text)[offset:], separator, len(header), text.find(b'"', offset) >= 0)
     try:
-        table, ragged = _parse(body, separator, len(header), threads=True)
+        table, ragged = parse(threads=True)
     except pa.ArrowInvalid:  # rows of another width, whose numbers are known only when read in order
-        table, ragged = _parse(body, separator, len(header), threads=False)
+        table, ragged = parse(threads=False)
     rows = np.arange(len(table) + len(ragged)) + at + 2
     for index, cells in ragged.items():
         if any(cell.strip() for cell in cells[len(header) :]):
@@ -222,9 +229,9 @@ def from_text(name: str, text: bytes) -> Sheet:
                 f"{name}, row {rows[index]}: it has {len(cells)} cells, and the header has {len(header)}."
                 f' Put "quotes" around any text or number that holds {separator!r}.'
             )
-    columns = []
-    for index, chunks in enumerate(table.columns):
-        encoded = chunks.combine_chunks()
+
+    def column_at(index: int) -> Column:
+        encoded = table.column(index).combine_chunks()
         texts = encoded.dictionary
         if separator == ";":  # spreadsheets separate with semicolons where the comma marks decimals
             texts = pc.replace_substring_regex(texts, r"^\s*(-?\d+),(\d+([eE][-+]?\d+)?)\s*$", r"\1.\2 ")
@@ -233,12 +240,15 @@ def from_text(name: str, text: bytes) -> Sheet:
             rest = Column.of([cells[index] if index < len(cells) else "" for cells in ragged.values()])
             places = np.append(np.delete(np.arange(len(rows)), list(ragged)), list(ragged))
             column = Column.stacked([column, rest]).take(np.argsort(places))
-        columns.append(column)
+        return column
+
+    with ThreadPoolExecutor(2) as pool:
+        columns = list(pool.map(column_at, range(len(header))))
     return _sheet(name, header, columns, rows)
 
 
 def _parse(
-    body: pa.Buffer, separator: str, width: int, *, threads: bool
+    body: pa.Buffer, separator: str, width: int, quoted: bool, *, threads: bool
 ) -> tuple[pa.Table, dict[int, list[str]]]:
     """The rows that have `width` cells, and apart from them the others by their index."""
     ragged: dict[int, list[str]] = {}
@@ -253,7 +263,7 @@ def _parse(
         pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=1 << 22),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=True,
+            newlines_in_values=quoted,
             ignore_empty_lines=False,
             invalid_row_handler=None if threads else set_aside,
         ),
