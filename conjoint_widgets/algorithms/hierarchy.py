@@ -22,9 +22,10 @@ _SHARPNESS = 2.0  # of the softplus: gaps above about 1 are left as they are
 class Model(NamedTuple):
     """The data and the prior.
 
-    basis: (parameter, free) from free parameters to coefficients or, with constraints, to latent ones.
-    n_constrained: the first so many latent coefficients are gaps, which a softplus keeps positive.
-    mix: (parameter, parameter) from those to the coefficients.
+    n_constrained: the first so many free parameters are gaps between levels, which a softplus keeps positive.
+    mix: (parameter, free) from the free parameters, after that softplus, to the coefficients.
+    basis: from the free parameters to what `evaluate` takes. Without constraints that is `mix`, which
+        samplers fold into their own matrices. With them it is the identity.
     covariates: (covariate, seat), ones first, uncorrelated and with mean square one. Empty seats hold zeros.
     mean_precision: of the normal prior on each of the means. Zero is a flat prior.
     degrees, scale_root: V is inverse Wishart with scale matrix S R R' S, where R is `scale_root` and the
@@ -83,10 +84,10 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(model: Model) -> Scratch:
-    shape = (model.choices.n_parameters, model.choices.n_seats)
-    latent, scores = aligned_zeros((2, *shape), np.float32)
-    spare = aligned_zeros((3 if model.n_constrained else 0, *shape), np.float32)
-    return Scratch(latent, aligned_zeros(shape[1:], np.float32), scores, spare, workspace(model.choices))
+    seats = model.choices.n_seats
+    latent, scores = aligned_zeros((2, len(model.basis), seats), np.float32)
+    spare = aligned_zeros((3 if model.n_constrained else 0, len(model.mix), seats), np.float32)
+    return Scratch(latent, aligned_zeros((seats,), np.float32), scores, spare, workspace(model.choices))
 
 
 def new_state(model: Model, mean: np.ndarray, individuals: np.ndarray, covariance: np.ndarray) -> State:

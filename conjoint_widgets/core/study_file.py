@@ -16,7 +16,20 @@ from .files import write_text
 from .labels import values_of
 from .study import Attribute, Study
 
-SECTIONS = ("study", "attributes", "design", "answers", "quality", "model", "segments", "market", "report")
+SECTIONS = (
+    "study",
+    "attributes",
+    "design",
+    "answers",
+    "quality",
+    "model",
+    "logit",
+    "validation",
+    "batch",
+    "segments",
+    "market",
+    "report",
+)
 
 
 class Settings(BaseModel):

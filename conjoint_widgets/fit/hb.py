@@ -111,7 +111,7 @@ def _start(setup: Setup, method: Method, chains: int, seed: int, keep: int) -> l
         null = setup.problem.null_log_likelihoods.sum()
         samplers = [metropolis_chain(model, zero_start(model), null, rng) for rng in generators]
     else:
-        centre = pooled_estimate(setup.problem)
+        centre = pooled_estimate(setup)
         samplers = [hmc_chain(model, scattered_start(model, centre, rng), rng) for rng in generators]
     return [Chain(setup, sampler, keep) for sampler in samplers]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
+from scipy.linalg import null_space
 
 from ..algorithms.hierarchy import Model, State, new_state
 from ..algorithms.lanes import aligned_zeros
@@ -67,19 +68,16 @@ def set_up(problem: Problem, prior: Prior, traits: Sequence[str], constraints: C
 
 def _model(problem: Problem, prior: Prior, covariates: np.ndarray, gaps: np.ndarray) -> Model:
     check_option("prior", prior, get_args(Prior))
-    size = problem.basis.shape[1]
+    basis, groups = _gaps_first(problem, gaps) if len(gaps) else (problem.basis, problem.groups)
+    size = len(groups)
     if prior == "learned":  # Huang and Wand (2013)
         degrees, scale_root = _NU + size - 1, np.sqrt(2 * _NU) * np.eye(size)
     elif prior == "fixed":
         degrees, scale_root = size + 5, np.sqrt(size + 5) * np.eye(size)
     else:  # an identity matrix in effects coding
-        effects = _standardised_slopes(problem)[:, None] * problem.basis
+        effects = _standardised_slopes(problem)[:, None] * basis
         degrees, scale_root = size, np.linalg.cholesky(size * np.linalg.inv(effects.T @ effects))
 
-    # The gaps come first among the latent coefficients, and directions across them complete the set.
-    scales = problem.confounding.scales
-    across = np.linalg.svd(gaps / scales)[2][len(gaps) :] * scales if len(gaps) else np.eye(len(scales))
-    to_latent = np.vstack([gaps, across])
     choices = problem.choices._replace(
         real=_single(problem.choices.real), offsets=_single(problem.choices.offsets)
     )
@@ -87,17 +85,31 @@ def _model(problem: Problem, prior: Prior, covariates: np.ndarray, gaps: np.ndar
     seated[0, choices.seats], seated[1:, choices.seats] = 1, covariates
     return Model(
         choices=choices,
-        basis=to_latent @ problem.basis,
+        basis=np.eye(size) if len(gaps) else basis,
         n_constrained=len(gaps),
-        mix=np.linalg.inv(to_latent).astype(np.float32),
+        mix=basis.astype(np.float32),
         covariates=seated,
         # A gap that the answers push against zero has no finite mean under a flat prior.
         mean_precision=_MEAN_SD**-2 if prior == "learned" or len(gaps) else 0.0,
         degrees=float(degrees),
         scale_root=np.ascontiguousarray(scale_root),
-        groups=problem.groups,
+        groups=groups,
         learns_scales=prior == "learned",
     )
+
+
+def _gaps_first(problem: Problem, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A basis whose first free parameters are the gaps, and its groups.
+
+    Each gap has a scale of its own: one that the answers push against zero varies unlike its neighbours.
+    """
+    rows = gaps @ problem.basis
+    touched = np.isin(problem.groups, problem.groups[np.abs(rows).max(axis=0) > 1e-9])
+    axes = np.eye(len(touched))
+    across = null_space(rows[:, touched]).T @ axes[touched]
+    labels = np.concatenate([-2 - np.arange(len(gaps)), np.full(len(across), -1), problem.groups[~touched]])
+    basis = problem.basis @ np.linalg.inv(np.vstack([rows, across, axes[~touched]]))
+    return basis, np.unique(labels, return_inverse=True)[1]
 
 
 def zero_start(model: Model) -> State:
@@ -106,11 +118,11 @@ def zero_start(model: Model) -> State:
     return new_state(model, np.zeros(size), np.zeros((size, len(model.choices.seats))), np.eye(size))
 
 
-def pooled_estimate(problem: Problem) -> np.ndarray:
+def pooled_estimate(setup: Setup) -> np.ndarray:
     """Roughly the pooled logit's free parameters, held finite by a ridge."""
-    basis, free = problem.basis, np.zeros(problem.basis.shape[1])
+    basis, free = setup.model.mix.astype(float), np.zeros(len(setup.model.groups))
     for _ in range(3):
-        _, scores, information = derivatives(problem.choices, basis @ free)
+        _, scores, information = derivatives(setup.problem.choices, basis @ free)
         curvature = basis.T @ information @ basis + np.eye(len(free))
         step = np.linalg.solve(curvature, basis.T @ scores.sum(axis=0) - free)
         free += step / max(1.0, np.abs(step).max() / 2)
