@@ -1,5 +1,7 @@
 """Newton's method for the pooled logit, and refits of resampled respondents."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +64,8 @@ def split_flat(basis: np.ndarray, information: np.ndarray) -> tuple[np.ndarray, 
     return basis @ vectors[:, sizes >= _FLAT], basis @ vectors[:, sizes < _FLAT]
 
 
-class Resampling(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Resampling:
     """All that a worker needs for a share of the bootstrap."""
 
     choices: Choices
@@ -71,22 +74,19 @@ class Resampling(NamedTuple):
     weights: np.ndarray
     seed: int
 
-    def refit(self, resamples: range) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Coefficients (resample, parameter), and the undetermined directions of any resample that has some.
+    @cached_property
+    def _influence(self) -> np.ndarray:
+        basis, at = self.basis, self.maximum.at
+        return at.scores @ basis @ np.linalg.solve(basis.T @ at.information @ basis, basis.T)
+
+    def refit(self, resample: int) -> tuple[np.ndarray, np.ndarray]:
+        """One resample's coefficients, and the directions (parameter, direction) that it leaves undetermined.
 
         Each resample has its own random stream, so the result does not depend on how they are shared out.
         """
-        basis, at = self.basis, self.maximum.at
-        influence = at.scores @ basis @ np.linalg.solve(basis.T @ at.information @ basis, basis.T)
-        counted = np.flatnonzero(self.weights)
-        found, flat = [], []
-        for resample in resamples:
-            drawn = np.random.default_rng([self.seed, 1, resample]).choice(counted, len(counted))
-            weights = self.weights * np.bincount(drawn, minlength=len(self.weights))
-            # The first Newton step needs no pass over the data.
-            refit = maximise(self.choices, self.maximum.coefficients + weights @ influence, basis, weights)
-            found.append(refit.coefficients)
-            lost = split_flat(basis, refit.at.information)[1] if refit.converged else basis
-            if lost.size:
-                flat.append(lost)
-        return np.array(found), flat
+        basis, counted = self.basis, np.flatnonzero(self.weights)
+        drawn = np.random.default_rng([self.seed, 1, resample]).choice(counted, len(counted))
+        weights = self.weights * np.bincount(drawn, minlength=len(self.weights))
+        # The first Newton step needs no pass over the data.
+        refit = maximise(self.choices, self.maximum.coefficients + weights @ self._influence, basis, weights)
+        return refit.coefficients, split_flat(basis, refit.at.information)[1] if refit.converged else basis

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..algorithms.executors import in_waves
 from ..algorithms.newton import maximise
-from ..algorithms.threads import cores, in_parallel
 from ..answers.simulate import simulate_answers, simulate_respondents
 from ..core.coding import Coding
 from ..core.design import Design
 from ..core.errors import ConjointError, check_count
 from ..core.estimate import check_confidence
+from ..core.executor import Executor, check_executor
 from ..core.progress import Job, Progress, run
 from ..core.study import NONE
 from ..core.table import noted
@@ -96,8 +97,10 @@ class _Trial:
     information: np.ndarray
     seed: int
 
-    def z(self, piece: tuple[int, int]) -> np.ndarray:
-        simulation, respondents = piece
+    def z(self, sizes: Sequence[int], simulation: int) -> np.ndarray:
+        return np.array([self._study(simulation, respondents) for respondents in sizes])
+
+    def _study(self, simulation: int, respondents: int) -> np.ndarray:
         rng = np.random.default_rng([self.seed, simulation, respondents])
         seed, study = int(rng.integers(2**32)), self.design.study
         dealt = Design(study, self.design.levels[rng.permutation(len(self.design.levels))[:respondents]])
@@ -131,6 +134,7 @@ def simulate_power(design: Design, *, progress: bool | None = None, **options: A
     respondents: the sample sizes to simulate. By default, five around the likely answer.
     simulations: studies of each size. target: the power wanted. confidence: that of the test.
     priors, linear, interactions: as for `make_design`. The priors give all the other part-worths.
+    executor: a process pool or a Dask client to simulate on. The result is the same without one.
     """
     return run(power_job(design, **options), progress=progress)
 
@@ -149,6 +153,7 @@ def power_job(
     linear: Sequence[str] = (),
     interactions: Sequence[Sequence[str]] = (),
     seed: int = 0,
+    executor: Executor | None = None,
 ) -> Job[Power]:
     """`simulate_power` step by step. Every record has a result, from the simulations so far."""
     check_amount("difference", difference, most=5)
@@ -157,6 +162,7 @@ def power_job(
     check_count("simulations", simulations, least=10, most=100_000)
     check_count("seed", seed, least=0)
     check_confidence(confidence)
+    check_executor(executor)
     quality = judge_design(design, priors=priors, linear=linear, interactions=interactions)
     if not np.isfinite(quality.d_error):
         raise ConjointError(f"No number of respondents is enough. {quality.faults[-1]} Change the design.")
@@ -184,10 +190,10 @@ def power_job(
     fielded = Design(study, design.estimation_levels)
     trial = _Trial(fielded, model.coding, truths, spread, np.array(contrasts), quality.information, seed)
     z = np.zeros((simulations, len(sizes), len(pairs)))
-    for start in range(0, simulations, cores()):
-        done = min(start + cores(), simulations)
-        pieces = [(simulation, int(size)) for simulation in range(start, done) for size in sizes]
-        z[start:done] = np.reshape(in_parallel(trial.z, pieces), (-1, *z.shape[1:]))
+    done = 0
+    for wave in in_waves(partial(trial.z, sizes.tolist()), range(simulations), executor):
+        z[done : done + len(wave)] = wave
+        done += len(wave)
         settings = (difference, spread, confidence, target, seed, done < simulations)
         yield Progress(
             "Simulating studies", done, simulations, partial(Power, tuple(pairs), sizes, z[:done], *settings)

@@ -6,19 +6,20 @@ from dataclasses import replace
 from functools import partial
 from math import isfinite
 from numbers import Real
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import null_space
 
+from ..algorithms.executors import in_waves
 from ..algorithms.logit import derivatives
 from ..algorithms.newton import Resampling, maximise, split_flat, whitened
-from ..algorithms.threads import cores, in_parallel, serial_blas
+from ..algorithms.threads import serial_blas
 from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.errors import ConjointError, ConjointWarning, check_count
+from ..core.executor import Executor, check_executor
 from ..core.progress import Job, Progress, run
 from ..core.study_file import Settings
 from .contrasts import is_dummy, table_contrasts
@@ -53,6 +54,7 @@ def fit_mnl(answers: Answers, *, progress: bool | None = None, **options: Any) -
     bootstrap: how many times to resample respondents and refit, such as 1000.
     holdouts: whether to fit the hold-out tasks too.
     seed: for the bootstrap, and for the draws behind the intervals of shares and summaries.
+    executor: a process pool or a Dask client for the bootstrap. The result is the same without one.
     """
     fit = run(mnl_job(answers, **options), progress=progress)
     for note in fit.notes:
@@ -70,6 +72,7 @@ def mnl_job(
     bootstrap: int = 0,
     holdouts: bool = False,
     seed: int = 0,
+    executor: Executor | None = None,
     **terms: Any,
 ) -> Job[LogitFit]:
     """`fit_mnl` as a job. Every record has a result.
@@ -77,6 +80,7 @@ def mnl_job(
     figures: "terms" names the table's rows, and "resamples" holds their estimates so far (resample, row).
     """
     check_count("seed", seed, least=0)
+    check_executor(executor)
     if bootstrap != 0:
         check_count("bootstrap", bootstrap, least=LEAST_RESAMPLES, most=100_000)
     answers = fitted_tasks(answers, holdouts=holdouts)
@@ -106,14 +110,12 @@ def mnl_job(
             interrupted=count < bootstrap,
         )
 
-    done, size = 0, 1
-    while done < bootstrap:
-        began, stop = perf_counter(), min(done + size * cores(), bootstrap)
-        pieces = [range(first, min(first + size, stop)) for first in range(done, stop, size)]
-        for piece, (found, lost) in zip(pieces, in_parallel(resampling.refit, pieces), strict=True):
-            resamples[piece], shown[piece] = found, found @ rows.T
-            flat += lost
-        done, size = stop, size * 2 if perf_counter() - began < 0.07 else size
+    done = 0
+    for wave in in_waves(resampling.refit, range(bootstrap), executor):
+        for found, lost in wave:
+            resamples[done], shown[done] = found, rows @ found
+            flat += [lost] if lost.size else []
+            done += 1
         figures = {"terms": table.keys, "resamples": shown[:done]}
         yield Progress("Bootstrap", done, bootstrap, partial(so_far, done), figures)
 
