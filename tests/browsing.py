@@ -89,8 +89,14 @@ class Bench:
 
     def run_cell(self):
         self.page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
-        self.page.locator(".jp-CodeCell .cm-content").first.click()
-        self.page.keyboard.press("Control+Enter")
+        prompt = self.page.locator(".jp-CodeCell .jp-InputPrompt").first
+        before = prompt.inner_text()
+        for _ in range(30):  # JupyterLab ignores the keys until it has finished starting
+            self.page.locator(".jp-CodeCell .cm-content").first.click()
+            self.page.keyboard.press("Control+Enter")
+            self.page.wait_for_timeout(1000)
+            if prompt.inner_text() != before:
+                break
         self.root.locator(".lm-TabBar-tab").first.wait_for()
 
     def find(self, selector):

@@ -18,17 +18,31 @@ def style_sheet() -> w.HTML:
     return w.HTML(f"<style>{asset('section.css')}{own}</style>", layout={"display": "none"})
 
 
+@cache
+def _shared(kind: type) -> w.Widget:
+    return kind()
+
+
+def lean(kind: Any, *arguments: Any, **options: Any) -> Any:
+    """A widget that shares its layout and style with others. The style sheet sets the look, and by default
+    each widget sends two more of its own to the browser.
+    """
+    traits = kind.class_traits()
+    parts = {name: _shared(traits[name].klass) for name in ("layout", "style") if name in traits}
+    return kind(*arguments, **parts, **options)
+
+
 def html(markup: str = "", *classes: str) -> w.HTML:
     # Without these two classes, MathJax reads "$100 to $200" as a formula.
-    return w.HTML(markup, _dom_classes=("mathjax_ignore", "tex2jax_ignore", *classes))
+    return lean(w.HTML, markup, _dom_classes=("mathjax_ignore", "tex2jax_ignore", *classes))
 
 
 def row(*children: w.Widget, classes: Sequence[str] = ()) -> w.HBox:
-    return w.HBox(children, _dom_classes=("cw-row", *classes))
+    return lean(w.HBox, children, _dom_classes=("cw-row", *classes))
 
 
 def stack(*children: w.Widget) -> w.VBox:
-    return w.VBox(children, _dom_classes=("cw-stack",))
+    return lean(w.VBox, children, _dom_classes=("cw-stack",))
 
 
 def fold(title: str, *children: w.Widget) -> w.Accordion:
@@ -42,7 +56,7 @@ def grid() -> w.GridBox:
 def field(kind: type, label: str = "", tip: str = "", *, wide: bool = False, **options: Any) -> Any:
     """A control under its label. The label must be our own text, because Jupyter typesets it."""
     classes = ("cw-field", "cw-wide") if wide else ("cw-field",)
-    return kind(description=label, tooltip=tip or None, _dom_classes=classes, **options)
+    return lean(kind, description=label, tooltip=tip or None, _dom_classes=classes, **options)
 
 
 def choice(label: str, options: Mapping[Any, str], tip: str = "", **more: Any) -> w.Dropdown:
@@ -96,7 +110,7 @@ def _free(widget: w.Widget) -> None:
     ]
     widget.close()
     for part in parts:
-        if isinstance(part, w.Widget):
+        if isinstance(part, w.Widget) and (isinstance(part, w.DOMWidget) or part is not _shared(type(part))):
             _free(part)
 
 

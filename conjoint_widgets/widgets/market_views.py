@@ -203,7 +203,7 @@ class SearchPanel(JobPanel):
     def draw(self) -> None:
         found = self.value
         figures = found.ranking[[found.measure, "low", "high", "gain"]]
-        ranking = found.products.join(figures, rsuffix=" (result)").reset_index()
+        ranking = figures.join(found.products, rsuffix=" (level)").reset_index()
         ranking.attrs = found.ranking.attrs
         formats = dict.fromkeys([found.measure, "low", "gain"], self._format(found.market, found.measure))
         self.exhibit.show(table(ranking, f"The best of {found.n_tried:,} tried", formats=formats))

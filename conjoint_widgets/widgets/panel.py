@@ -13,7 +13,7 @@ from IPython import get_ipython
 
 from ..core.errors import ConjointError, ConjointWarning
 from ..core.storage import fingerprint
-from .controls import Form, html, mark, reveal, stack, style_sheet
+from .controls import Form, html, lean, mark, reveal, stack, style_sheet
 from .markup import in_words, message
 
 LOCK = threading.RLock()
@@ -168,7 +168,7 @@ class Panel(w.VBox):
 
     def button(self, text: str, action: Callable[[], object], tip: str = "", **options: Any) -> w.Button:
         small = {} if text else {"_dom_classes": ("cw-small",)}
-        button = w.Button(description=text, tooltip=tip or text, **small, **options)
+        button = lean(w.Button, description=text, tooltip=tip or text, **small, **options)
         button.on_click(self.handler(action))
         return button
 

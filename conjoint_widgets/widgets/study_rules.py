@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import ipywidgets as w
 
 from ..core.errors import ConjointError
-from .controls import choice, fold, grid, html, offer, refill, row, stack
+from .controls import choice, fold, grid, html, lean, offer, refill, row, stack
 from .draft import RULE_KINDS, Key
 from .markup import block, caption
 
@@ -76,7 +76,7 @@ class RuleEditor:
                 cells.append(html(block(label), "cw-heading"))
                 for across, text in columns.items():
                     pair = tuple(sorted(zip(keys, (down, across), strict=True)))
-                    self._cells[pair] = w.ToggleButton(tooltip=f"{label} with {text}")
+                    self._cells[pair] = lean(w.ToggleButton, tooltip=f"{label} with {text}")
                     cells.append(
                         self._panel.watch(self._cells[pair], partial(self._toggle, "prohibit", pair))
                     )

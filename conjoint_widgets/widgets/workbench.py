@@ -120,8 +120,8 @@ class Workbench(w.VBox):
             self.design,
             stack(self.answers, fold("Data quality: flag and leave out respondents", self.quality)),
             stack(self.model.box, self._estimator, self.hb, self.segments, self.logit),
-            stack(self._fit, self.results),
-            stack(self._fit, self.simulator),
+            stack(row(self._fit), self.results),
+            stack(row(self._fit), self.simulator),
             self.report,
         ]
         self.tabs = w.Tab(pages, titles=list(_TABS))

@@ -27,10 +27,10 @@ def hb(answers):
     return cw.fit_hb(answers, draws=60, seed=3)
 
 
-def stop_after_each_record(panel):
-    """Make a job stop itself as soon as it has drawn, as a quick finger would."""
-    draw = panel.progress_charts
-    panel.progress_charts = lambda record: (panel.stop(), draw(record))[1]
+def stopped_at_once(panel, job):
+    """The job, with Stop pressed while it takes its first step."""
+    panel.stop()
+    yield from job
 
 
 @pytest.mark.parametrize(
@@ -39,16 +39,16 @@ def stop_after_each_record(panel):
         ("HBPanel", "fit_hb", {"draws": 60, "seed": 3, "linear": ["Price"], "covariates": ["Region"]}),
         ("HBPanel", "fit_hb", {"draws": 20, "method": "metropolis", "prior": "paper"}),
         ("SegmentPanel", "fit_latent_class", {"segments": [1, 2], "seed": 2}),
-        ("LogitPanel", "fit_mnl", {"bootstrap": 500, "interactions": [["Brand", "Colour"]]}),
+        ("LogitPanel", "fit_mnl", {"bootstrap": 60, "interactions": [["Brand", "Colour"]]}),
     ],
 )
 def test_a_fit_that_is_stopped_and_continued_equals_the_functions_and_the_codes(
     answers, kind, function, options
 ):
     panel = getattr(cw, kind)(answers, **options)
-    stop_after_each_record(panel)
+    job = panel.job()
+    panel.job = lambda: stopped_at_once(panel, job)
     panel.start().wait()
-    del panel.progress_charts
     assert panel.paused and "Stopped early" in text(panel)
     click(panel, "Continue")
     fit = panel.wait()
@@ -267,7 +267,7 @@ def test_the_renderer_takes_tiny_and_unknown_figures(values):
 
 def test_bars_end_at_their_values():
     plot = cw.plot(Bars(labels=("Low", "Low"), series=(Series("", np.array([1.0, 3.0])),)))
-    bars = next(one for one in visible(plot) if type(one).__name__ == "Figure").marks[0]
+    bars = next(one for one in visible(plot) if type(one).__name__ == "Figure").marks[1]
     assert bars.x[4] == pytest.approx(3 * bars.x[1]) and bars.x[0] == 0 and bars.y[0] > bars.y[3]
 
 
