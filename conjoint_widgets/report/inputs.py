@@ -55,6 +55,7 @@ class ReportSettings(Settings):
     colours: tuple[Annotated[str, AfterValidator(_hex_colour)], ...] = ()
     currency: str | None = None
     template: str = ""
+    filters: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

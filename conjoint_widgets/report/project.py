@@ -138,6 +138,10 @@ class Project:
         result: ResultT = self._results[key]
         return result
 
+    def path(self, name: str) -> Path | None:
+        """Where a file of this name belongs among the report's files, or None if nothing is written."""
+        return self._folder / name if self._folder else None
+
     def attach(self, name: str, table: pd.DataFrame) -> None:
         """Write a CSV file beside the report. This is the place for anything that names respondents."""
         if self._folder:

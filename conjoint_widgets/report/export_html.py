@@ -1,0 +1,150 @@
+"""The market simulator as one HTML file that needs no network and no Python."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment
+
+from ..charts.formats import money_pattern
+from ..core.errors import ConjointError
+from ..core.files import write_text
+from ..core.study import NONE
+from ..core.utilities import Utilities
+from .export_groups import Group
+from .export_model import MOST_PRODUCTS, NOT_APPLICABLE, Export, Look, Model, check_suffix
+from .page import asset
+
+_USUAL_NUMBERS = 2_000_000  # about 5 MB, which still goes by email
+_MOST_NUMBERS = 60_000_000
+_LEAST_DRAWS = 40  # fewer have no 95% interval
+
+
+def write_simulator(
+    source: Any,
+    path: str | PathLike[str],
+    *,
+    segments: Any = None,
+    filters: Sequence[str] | None = None,
+    title: str = "Market simulator",
+    logo: str | PathLike[str] | None = None,
+    colours: Sequence[str] = (),
+    currency: str | None = None,
+) -> Export:
+    """Write a simulator that runs in any browser: two scenarios side by side, with intervals.
+
+    source: a Market, the result of `read_scenarios`, or any fit.
+    segments: a latent class fit of the same answers, whose segments become filters.
+    filters: the traits to filter by. By default, those that together single nobody out.
+    """
+    check_suffix(path, ".html")
+    model = Model.of(source, segments, filters)
+    look, full = Look.of(model, title, logo, colours, currency), model.market.utilities
+    carried, steps = _thinned(full)
+    notes = list(model.notes)
+    if len(carried.draws) < len(full.draws):
+        notes.append(
+            f"This file carries {len(carried.draws)} of the fit's {len(full.draws):,} draws, so its figures"
+            " differ slightly from the report's."
+        )
+    page = Environment(autoescape=True).from_string(asset("simulator.html.j2"))
+    data = _market(model, look) | _population(model, carried, steps)
+    write_text(
+        path,
+        page.render(
+            look=look, notes=notes, data=data, style=asset("simulator.css"), script=asset("simulator.js")
+        ),
+    )
+    return model.export(path, carried, notes)
+
+
+def _thinned(utilities: Utilities) -> tuple[Utilities, np.ndarray]:
+    """Evenly spaced draws, rounded to what 16 bits hold; and each column's step, the weights' last."""
+    total, units, parameters = utilities.draws.shape
+    count = min(total, max(_LEAST_DRAWS, _USUAL_NUMBERS // (units * (parameters + 1))))
+    if count * units * parameters > _MOST_NUMBERS:
+        raise ConjointError(
+            f"{units:,} respondents with {parameters} part-worths each are too many for a browser."
+            " Export a latent class fit, or one subgroup at a time."
+        )
+    kept = np.arange(count) * total // max(count, 1)
+    numbers = np.concatenate(
+        [utilities.draws[kept], utilities.weight_draws[kept, :, None]], axis=2, dtype=float
+    )
+    steps = 2.0 ** np.ceil(np.log2(np.abs(numbers).max(axis=(0, 1), initial=1e-30) / 32767))
+    numbers = np.rint(numbers / steps) * steps
+    factors = np.maximum(numbers[..., -1], steps[-1])
+    return replace(utilities, draws=np.ascontiguousarray(numbers[..., :-1]), weight_draws=factors), steps
+
+
+def _market(model: Model, look: Look) -> dict[str, Any]:
+    market, study = model.market, model.market.study
+    coding, confounding = market.utilities.coding, market.utilities.confounding
+    axes = [
+        asdict(axis)
+        | {"knots": axis.knots.tolist(), "rows": axis.rows.tolist(), "optional": optional}
+        | {"unit": look.currency if axis.name == study.price else axis.unit}
+        for axis, optional in zip(model.axes, model.optional, strict=True)
+    ]
+    scenarios = [
+        {
+            "name": label,
+            "products": [
+                {
+                    "name": name,
+                    "at": model.positions(levels),
+                    "offset": one.adjustments.get(name, 0),
+                    "offered": one.availability.get(name, 1) > 0,
+                }
+                for name, levels in one.products.items()
+            ],
+        }
+        for label, one in model.markets.items()
+    ]
+    return {
+        "axes": axes,
+        "interactions": coding.interactions,
+        "scenarios": scenarios,
+        "noneRow": coding.none_row.tolist() if study.none else None,
+        "none": market.none,
+        "noneOffset": market.adjustments.get(NONE, 0),
+        "exponent": market.exponent,
+        "keep": model.keep,
+        "extrapolate": market.extrapolate,
+        "confidence": market.confidence,
+        "prohibitions": model.prohibitions,
+        "directions": confounding.directions.T.tolist(),
+        "scales": confounding.scales.tolist(),
+        "price": model.price,
+        "size": market.size,
+        "currency": money_pattern(look.currency).format(0).removesuffix("0.00"),
+        "notApplicable": NOT_APPLICABLE,
+        "mostProducts": MOST_PRODUCTS,
+    }
+
+
+def _population(model: Model, utilities: Utilities, steps: np.ndarray) -> dict[str, Any]:
+    order = model.row_order(utilities.coefficients)
+    numbers = np.concatenate([utilities.draws, utilities.weight_draws[..., None]], axis=2)[:, order] / steps
+
+    def described(group: Group) -> dict[str, Any]:
+        entry = {"name": group.name, "people": group.people}
+        if utilities.membership is None:
+            members = np.ones(len(order), dtype=bool) if group.members is None else group.members[order]
+            return entry | {"members": "".join(np.where(members, "1", "0"))}
+        own = group.of(utilities)
+        return entry | {
+            "weights": group.spread(utilities, own.weights)[order].tolist(),
+            "factors": group.spread(utilities, own.weight_draws)[:, order].tolist(),
+        }
+
+    return {
+        "weights": utilities.weights[order].tolist(),
+        "point": None if utilities.posterior else utilities.coefficients[order].ravel().tolist(),
+        "draws": b64encode(numbers.astype("<i2").tobytes()).decode(),
+        "steps": steps.tolist(),
+        "groups": [described(group) for group in model.groups],
+    }
