@@ -1,4 +1,4 @@
-"""Charts drawn as SVG, for reports and slides."""
+"""Charts drawn as SVG or PNG, for reports and slides."""
 
 import re
 from collections.abc import Sequence
@@ -25,18 +25,24 @@ def to_svg(chart: Chart, colours: Sequence[str] = PALETTE) -> str:
     return recoloured(svg_pages(chart, np.inf)[0], colours)
 
 
+def to_png(chart: Chart, colours: Sequence[str] = PALETTE) -> bytes:
+    """The same image as a PNG file's content, 1,440 pixels wide, for programs that take no SVG."""
+    return _drawn(chart, np.inf)[0].png(colours)
+
+
 def svg_pages(chart: Chart, height: float = _PAGE_HEIGHT) -> list[str]:
     """The chart in pieces on one scale, each of which fits a printed page."""
+    opening = f'<svg role="img" aria-label="{escape(chart.title)}" '
+    return [page.svg().replace("<svg ", opening, 1) for page in _drawn(chart, height)]
+
+
+def _drawn(chart: Chart, height: float) -> list[Canvas]:
     if isinstance(chart, Bars):
-        pages = _bars(chart, height)
-    elif isinstance(chart, Lines):
-        pages = [_lines(chart)]
-    else:
-        assert isinstance(chart, HeatMap)
-        pages = _heat_map(chart, height)
-    return [
-        page.replace("<svg ", f'<svg role="img" aria-label="{escape(chart.title)}" ', 1) for page in pages
-    ]
+        return _bars(chart, height)
+    if isinstance(chart, Lines):
+        return [_lines(chart)]
+    assert isinstance(chart, HeatMap)
+    return _heat_map(chart, height)
 
 
 @dataclass(frozen=True)
@@ -113,7 +119,7 @@ def _paged(heights: Sequence[float], groups: Sequence[str], most: float) -> list
     return [range(start, end) for start, end in zip(starts, [*starts[1:], len(heights)], strict=True)]
 
 
-def _bars(chart: Bars, page_height: float) -> list[str]:
+def _bars(chart: Bars, page_height: float) -> list[Canvas]:
     labels = [wrapped(str(label), _WIDEST_LABEL) for label in chart.labels]
     groups = chart.groups or ("",) * len(labels)
     # Short group names stand beside their rows, and longer ones above them.
@@ -153,7 +159,7 @@ def _bars(chart: Bars, page_height: float) -> list[str]:
             canvas.text(x, y + 12, label, "center", color=MUTED, size=11.5)
         if chart.value_label:
             canvas.text((left + right) / 2, y + 31, chart.value_label, "center", color=MUTED, size=11.5)
-        pages.append(canvas.svg(y + (42 if chart.value_label else 24)))
+        pages.append(canvas.cut(y + (42 if chart.value_label else 24)))
     return pages
 
 
@@ -178,7 +184,7 @@ def _bar(
         canvas.dot(x, y, colour, 9)
 
 
-def _lines(chart: Lines) -> str:
+def _lines(chart: Lines) -> Canvas:
     canvas, x = Canvas(), np.asarray(chart.x, dtype=float)
     span = extent(chart.series, [value for value, _ in chart.value_marks], 0.06)
     left = max([20, *(text_width(text) for _, text in Scale(*span, 0, 1).ticks(chart.value_format))]) + 12
@@ -222,10 +228,10 @@ def _lines(chart: Lines) -> str:
     for value, label in chart.value_marks:
         canvas.line([left, right], [up(value), up(value)], MUTED, ls="--")
         canvas.text(right, float(up(value)) - 9, label, "right", size=11.5)
-    return canvas.svg(bottom + (44 if chart.x_label else 26))
+    return canvas.cut(bottom + (44 if chart.x_label else 26))
 
 
-def _heat_map(chart: HeatMap, page_height: float) -> list[str]:
+def _heat_map(chart: HeatMap, page_height: float) -> list[Canvas]:
     labels = [wrapped(str(label), _WIDEST_LABEL) for label in chart.rows]
     left = max([40, *(text_width(line) for lines in labels for line in lines)]) + 14
     step = min(110.0, (WIDTH - left) / max(len(chart.columns), 1))
@@ -278,5 +284,5 @@ def _heat_map(chart: HeatMap, page_height: float) -> list[str]:
                 canvas.box(x, x + 12, y + 8, y + 20, colours[cell])
                 canvas.text(x + 17, y + 14, shown(values[cell], chart.value_format), size=11.5)
         canvas.text(left + (0 if numbered else 220), y + 14, caption, color=MUTED, size=11.5)
-        pages.append(canvas.svg(y + 26))
+        pages.append(canvas.cut(y + 26))
     return pages
