@@ -19,7 +19,7 @@ def style_sheet() -> w.HTML:
 
 
 @cache
-def _shared(kind: type) -> w.Widget:
+def _shared(kind: Any) -> w.Widget:
     return kind()
 
 
@@ -110,7 +110,9 @@ def _free(widget: w.Widget) -> None:
     ]
     widget.close()
     for part in parts:
-        if isinstance(part, w.Widget) and (isinstance(part, w.DOMWidget) or part is not _shared(type(part))):
+        if isinstance(part, w.Widget) and (
+            isinstance(part, w.DOMWidget) or part is not _shared(part.__class__)
+        ):
             _free(part)
 
 

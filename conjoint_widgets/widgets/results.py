@@ -12,7 +12,7 @@ from ..charts.chart import Chart
 from ..charts.estimation import outlier_chart, willingness_chart
 from ..charts.formats import csv_text, currency_of, money_pattern
 from ..charts.results import importance_chart, part_worth_chart, spread_chart
-from ..charts.segments import segment_importance_chart
+from ..charts.segments import segment_importance_chart, segment_name
 from ..core.answers import Answers
 from ..core.study import Study
 from ..core.utilities import Utilities, utilities_of
@@ -152,7 +152,9 @@ class ResultsPanel(Panel):
         if key == "segment_importance":
             items: list[Chart | str] = [segment_importance_chart(figures)]
             if len(fit.utilities.respondents.traits.columns) and fit.n_segments > 1:
-                items.append(table(results.segment_profiles(fit), "Who is in each segment", said=fit.notes))
+                names = {str(one): segment_name(one) for one in range(1, fit.n_segments + 1)} | {"p": "p"}
+                title = "Who is in each segment: shares, or the means of numeric traits"
+                items.append(table(results.segment_profiles(fit), title, said=fit.notes, headings=names))
             return figures, items
         builder = {"importance": importance_chart, "heterogeneity": spread_chart}.get(key, part_worth_chart)
         return figures, [builder(figures)]

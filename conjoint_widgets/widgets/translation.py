@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.answers import Answers
-from ..core.study_file import SECTIONS
 from .export import Export
 
 if TYPE_CHECKING:
@@ -24,10 +23,9 @@ def export_of(bench: "Workbench") -> Export:
         "quality": bench.quality.settings,
         "model": bench.hb.settings,
         "segments": bench.segments.form.values,
+        "logit": bench.logit.form.values,
         "market": bench.simulator.settings | deepcopy(bench.simulator.plan.built),
     }
-    if "logit" in SECTIONS:
-        sections["logit"] = bench.logit.form.values
     written = None if answers.from_file else answers.current
     study = answers.study if answers.keywords else bench.study.current
     if written:
