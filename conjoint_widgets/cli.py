@@ -3,11 +3,12 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import __version__
-from .core.errors import ConjointError
+from .core.errors import ConjointError, listing
 
 if TYPE_CHECKING:
     from .report.rendering import Report
@@ -23,14 +24,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 0
     try:
-        options.run(options)
+        return options.run(options) or 0
     except ConjointError as error:
         _say(f"Error: {error}")
         return 1
     except KeyboardInterrupt:
         _say("Interrupted. No file was left half-written.")
         return 130
-    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"conjoint-widgets {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
-    def command(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+    def command(name: str, run: Callable[[argparse.Namespace], int | None]) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
         added.set_defaults(run=run)
         return added
@@ -53,13 +53,23 @@ def _parser() -> argparse.ArgumentParser:
     report = command("report", _report)
     report.add_argument("source", metavar="FILE", help="an answers file, or a study file (.toml)")
     report.add_argument("-o", "--output", metavar="OUT.html", help="default: FILE's name with .html")
-    report.add_argument("--template", metavar="NAME", help="a template's name, or your own .ipynb file")
     report.add_argument("--no-cache", action="store_true", help="neither reuse nor keep fits")
+
+    batch = command("batch", _batch)
+    batch.add_argument("sources", metavar="FILE", nargs="+", help="study files (.toml) or answers files")
+    batch.add_argument("-o", "--output", metavar="DIR", default="batch", help="default: %(default)s")
+    batch.add_argument("--by", metavar="TRAIT", help="a report for each value of this trait, such as Country")
+    batch.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    batch.add_argument("--jobs", type=int, metavar="N", help="reports at once; default: one for each core")
+    for templated in (report, batch):
+        templated.add_argument(
+            "--template", metavar="NAME", help="a template's name, or your own .ipynb file"
+        )
 
     design = command("design", _design)
     design.add_argument("source", metavar="STUDY.toml", help="a study file with attributes and levels")
     design.add_argument("-o", "--output", metavar="DIR", default="design", help="default: %(default)s")
-    for seeded in (report, design):
+    for seeded in (report, batch, design):
         seeded.add_argument("--seed", type=int, metavar="N", help="default: the study file's, or 0")
 
     template = command("template", _template)
@@ -87,6 +97,27 @@ def _report(options: argparse.Namespace) -> None:
     output = options.output or f"{Path(options.source).stem}.html"
     cache = not options.no_cache
     _announce(render(options.source, output, template=options.template, seed=options.seed, cache=cache))
+
+
+def _batch(options: argparse.Namespace) -> int:
+    """write many reports in parallel, and an index that compares them"""
+    _say(f"Writing reports into {options.output}. {_FIRST_RUN}")
+    from .report.batches import batch
+
+    chosen = {name: getattr(options, name) for name in ("by", "template", "seed", "jobs", "scheduler")}
+    sources = [path for name in options.sources for path in _matches(name)]
+    done = batch(sources, options.output, **chosen, progress=True)
+    for warning in (*done.notes, *(f"{one.label}: {text}" for one in done.reports for text in one.warnings)):
+        _say(f"Warning: {warning}")
+    print(f"Wrote {done.index}, with {len(done.reports) - len(done.failed)} of {len(done.reports)} reports.")
+    if done.failed:
+        _say(f"Error: {listing(one.label for one in done.failed)} failed. Mend the cause and run this again.")
+    return 1 if done.failed else 0
+
+
+def _matches(name: str) -> list[str]:
+    """Windows leaves it to the program to expand *.toml."""
+    return [name] if Path(name).exists() else sorted(glob(name)) or [name]  # noqa: PTH207
 
 
 def _design(options: argparse.Namespace) -> None:

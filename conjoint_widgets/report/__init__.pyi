@@ -5,3 +5,4 @@ from .design_export import write_design as write_design
 from .design_export import write_questionnaire as write_questionnaire
 from .export_html import write_simulator as write_simulator
 from .export_workbook import write_workbook as write_workbook
+from .batches import batch as batch

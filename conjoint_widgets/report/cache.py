@@ -1,6 +1,8 @@
 """Fits kept on disk under a checksum of everything that decides them."""
 
 import hashlib
+import os
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -20,7 +22,7 @@ _NUMERICAL_PARTS = ("algorithms", "core", "design", "answers", "fit", "checks", 
 def key_of(function: Callable[..., Any], arguments: Sequence[Any], options: Mapping[str, Any]) -> str:
     """A checksum of a call: the function, the content of what it is given, and the versions."""
     name = f"{function.__module__}.{function.__qualname__}"
-    return fingerprint([name, list(arguments), sorted(options.items()), versions(), _code_checksum()])
+    return fingerprint([name, list(arguments), sorted(options.items()), versions(), code_checksum()])
 
 
 def remembered(folder: Path, key: str, compute: Callable[[], ResultT]) -> ResultT:
@@ -28,6 +30,8 @@ def remembered(folder: Path, key: str, compute: Callable[[], ResultT]) -> Result
     path = folder / f"{key[:32]}.conjoint"
     with suppress(ConjointError):
         stored: Any = load(path)
+        with suppress(OSError):
+            os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))  # a batch drops fits never read
         return stored
     result = compute()
     if not getattr(result, "interrupted", False):
@@ -38,8 +42,8 @@ def remembered(folder: Path, key: str, compute: Callable[[], ResultT]) -> Result
 
 
 @cache
-def _code_checksum() -> str:
-    """Changes with the numerical code, which a checkout's version number does not."""
+def code_checksum(parts: Sequence[str] = _NUMERICAL_PARTS) -> str:
+    """Changes with the code of these parts, which a checkout's version number does not."""
     package = Path(__file__).parents[1]
-    sources = (path for part in _NUMERICAL_PARTS for path in sorted((package / part).rglob("*.py")))
+    sources = (path for part in parts for path in sorted((package / part).rglob("*.py")))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

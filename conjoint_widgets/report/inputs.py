@@ -5,11 +5,11 @@ import hashlib
 import os
 import platform
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field
 
@@ -19,6 +19,9 @@ from ..core.study_file import Settings, StudyFile
 
 EXAMPLE = Path(__file__).parent / "assets" / "example.toml"
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba")
+
+Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | None
+"""A study file, an answers file, None for the example, or {"file": ..., "where": {"Country": "DE"}}."""
 
 
 class ModelSettings(Settings):
@@ -59,45 +62,75 @@ class ReportSettings(Settings):
 
 
 @dataclass(frozen=True)
+class _ShippedFile(StudyFile):
+    """A study file on a worker, which has copies of it and of the files that it names."""
+
+    copies: Mapping[str, str] = field(default_factory=dict)
+
+    def locate(self, name: str) -> Path:
+        return Path(self.copies[name]) if name in self.copies else super().locate(name)
+
+
+@dataclass(frozen=True)
 class Inputs:
-    """A study file with its checked settings. A bare answers file stands as a study file that names it."""
+    """A study file with its checked settings. A bare answers file stands as a study file that names it.
+
+    where: the traits of the only respondents to analyse.
+    """
 
     file: StudyFile
     model: ModelSettings
     report: ReportSettings
     seed: int
+    where: Mapping[str, Any]
 
     @classmethod
-    def read(cls, source: str | PathLike[str] | None, seed: int | None = None) -> "Inputs":
-        """From a study file, an answers file, or None for the example. `seed` overrides the file's."""
-        path = EXAMPLE if source is None else Path(source)
+    def read(cls, source: Source, seed: int | None = None) -> "Inputs":
+        """`seed` overrides the file's."""
+        given = source if isinstance(source, Mapping) else {"file": source}
+        if "file" not in given or not isinstance(given.get("where", {}), Mapping):
+            raise ConjointError('Name one group as in {"file": "study.toml", "where": {"Country": "DE"}}.')
+        path, copies = Path(given["file"] or EXAMPLE), given.get("copies", {})
+        local = Path(copies.get(path.name, path))
         if path.suffix.lower() == ".toml":
-            file = StudyFile.read(path)
-        elif path.is_file():
-            file = StudyFile(path, {"answers": {"file": path.name}})
+            sections = StudyFile.read(local).sections
+        elif local.is_file():
+            sections = {"answers": {"file": path.name}}
         else:
             raise ConjointError(f"There is no file {path}. Give an answers file or a study file (.toml).")
+        file = _ShippedFile(path, sections, copies) if copies else StudyFile(path, sections)
         model = file.settings("model", ModelSettings)
         seed = model.seed if seed is None else seed
         check_count("The seed", seed, least=0)
-        return cls(file, model, file.settings("report", ReportSettings), seed)
+        return cls(file, model, file.settings("report", ReportSettings), seed, given.get("where", {}))
+
+    @property
+    def group(self) -> str:
+        """`where` in words, such as "Country: DE"."""
+        return ", ".join(f"{trait}: {value}" for trait, value in self.where.items())
 
     @property
     def title(self) -> str:
-        """The title that is set, or else the file's name in words."""
+        """The title that is set, or else the file's name in words, and any group."""
         words = self.file.path.stem.replace("_", " ").replace("-", " ").strip()
-        return self.report.title or words[:1].upper() + words[1:]
+        title = self.report.title or words[:1].upper() + words[1:]
+        return f"{title} ({self.group})" if self.where else title
 
     def paths(self) -> dict[str, Path]:
         """The source and every file that it names."""
         sections = {name: keys for name, keys in self.file.sections.items() if name != "attributes"}
-        named = {text: self.file.locate(text) for text in _texts(sections) if 0 < len(Path(text).suffix) < 10}
-        return {self.file.path.name: self.file.path} | {n: p for n, p in named.items() if os.path.isfile(p)}  # noqa: PTH113
+        names = [text for text in _texts(sections) if 0 < len(Path(text).suffix) < 10]
+        names += _texts(
+            [sections.get("answers", {}).get(key) for key in ("file", "design", "labels", "traits")]
+        )
+        located = {name: os.path.expanduser(self.file.locate(name)) for name in [self.file.path.name, *names]}  # noqa: PTH111
+        return {name: Path(path) for name, path in located.items() if os.path.isfile(path)}  # noqa: PTH113
 
     def record(self) -> dict[str, Any]:
         """All that decides the numbers: seed, settings, input checksums and versions."""
         return {
             "seed": self.seed,
+            **({"where": dict(self.where)} if self.where else {}),
             "settings": {**self.file.sections, "model": self.model.model_dump() | {"seed": self.seed}},
             "sha256": {name: _checksum(path) for name, path in self.paths().items()},
             "versions": versions(),

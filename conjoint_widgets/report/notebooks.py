@@ -5,9 +5,11 @@ import shutil
 import sys
 import weakref
 from collections.abc import Mapping
+from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
 from tempfile import gettempdirb, mkdtemp
+from threading import Event
 from typing import Any
 
 import nbformat
@@ -24,6 +26,13 @@ _LONGEST_SOCKET_FOLDER = 80  # bytes; systems limit a socket's whole path to abo
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package. In a checkout they stand beside it.
 TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+
+ABANDONED: ContextVar[Event] = ContextVar("abandoned")
+"""In a thread, which no interrupt reaches: once the event is set, that thread's kernel is ended."""
+
+_RUNNING: ContextVar[bool] = ContextVar("running", default=False)
+# The errors of our own runs are raised once, and need no log.
+logging.getLogger("papermill").addFilter(lambda _: not _RUNNING.get())
 
 
 def template_path(template: str | PathLike[str]) -> Path:
@@ -73,13 +82,16 @@ class _OwnKernel(AsyncKernelManager):
             weakref.finalize(self, shutil.rmtree, sockets, ignore_errors=True)
             self.transport, self.ip = "ipc", str(Path(sockets, "k"))
 
+    async def is_alive(self) -> bool:
+        if ABANDONED.get(Event()).is_set() and self.provisioner and self.has_kernel:
+            await self.provisioner.kill()
+        return await super().is_alive()
+
 
 def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = False) -> Any:
     """The executed notebook, without progress bars or timings. Its ConjointError is raised here."""
     notebook = _read_notebook(path)
-    log = logging.getLogger("papermill")
-    level = log.level
-    log.setLevel(logging.CRITICAL)  # errors are raised below, once
+    running = _RUNNING.set(True)
     try:
         notebook = papermill.execute_notebook(
             notebook,
@@ -109,7 +121,7 @@ def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = 
             " Close other programs, or analyse fewer respondents at once."
         ) from error
     finally:
-        log.setLevel(level)
+        _RUNNING.reset(running)
     if any(cell.metadata.papermill.status != "completed" for cell in notebook.cells):
         raise KeyboardInterrupt  # papermill swallows it, and hands back the cells that ran
     for key in ("papermill", "widgets"):

@@ -1,5 +1,6 @@
 """An executed notebook as one HTML page, with no code, script or network request."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from importlib.resources import files
 from typing import Any
@@ -43,6 +44,14 @@ def page_html(notebook: Any, title: str) -> str:
     style = f':root {{ --cw-title: "{footer}"; }}{asset("section.css")}{asset("page.css")}'
     resources = {"title": title, "contents": contents, "style": style}
     return str(exporter.from_notebook_node(notebook, resources)[0])
+
+
+def sections_html(sections: Sequence[Any], title: str) -> str:
+    """A page of sections that needs no kernel."""
+    from nbformat import v4
+
+    outputs = [v4.new_output("display_data", section._repr_mimebundle_()) for section in sections]
+    return page_html(v4.new_notebook(cells=[v4.new_code_cell(outputs=outputs)]), title)
 
 
 def asset(name: str) -> str:

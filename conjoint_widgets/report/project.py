@@ -14,14 +14,17 @@ from ..charts.formats import csv_text, currency_of, money_pattern
 from ..checks.quality import Quality, QualitySettings, apply_exclusions, check_quality
 from ..core.answers import Answers
 from ..core.coding import Coding
+from ..core.design import Design
 from ..core.errors import ConjointWarning
 from ..core.files import write_text
+from ..core.labels import label_of
 from ..core.study import Study
 from ..fit.hb import fit_hb
 from ..fit.hb_result import HierarchicalFit
 from .cache import key_of, remembered
 from .example import example_answers, shuffled_design
-from .inputs import Inputs
+from .groups import in_group
+from .inputs import EXAMPLE, Inputs, Source
 
 ResultT = TypeVar("ResultT")
 
@@ -30,6 +33,7 @@ class Project:
     """A study, opened from a template's parameters.
 
     source: a study file (.toml) or an answers file. None opens the simulated example.
+        {"file": "study.toml", "where": {"Country": "DE"}} opens one group of its respondents.
     seed: overrides the study file's.
     folder: where `attach` writes. Without one, nothing is written.
     cache: a folder in which fits are kept between runs.
@@ -37,7 +41,7 @@ class Project:
 
     def __init__(
         self,
-        source: str | PathLike[str] | None = None,
+        source: Source = None,
         *,
         seed: int | None = None,
         folder: str | PathLike[str] | None = None,
@@ -46,14 +50,24 @@ class Project:
         self.inputs = Inputs.read(source, seed)
         self.file = self.inputs.file
         self.seed = self.inputs.seed
-        self.is_example = source is None
+        self.is_example = self.file.path == EXAMPLE
         self._folder = Path(folder) if folder else None
         self._cache = Path(cache) if cache else None
+        self.fielded: Design | None = None  # set by `as_fielded`
         self._results: dict[str, Any] = {}
+
+    @property
+    def has_answers(self) -> bool:
+        """False for a study that is still being planned."""
+        return self.is_example or "answers" in self.file.sections or "attributes" not in self.file.sections
 
     @cached_property
     def all_answers(self) -> Answers:
-        """The answers as read, before the exclusions of [quality]."""
+        """The answers of the study or its group, before the exclusions of [quality]."""
+        return in_group(self._as_read, self.inputs.where)
+
+    @cached_property
+    def _as_read(self) -> Answers:
         if self.is_example:
             assert self.file.study
             return example_answers(shuffled_design(self.file.study))
@@ -63,6 +77,11 @@ class Project:
     def answers(self) -> Answers:
         """The answers that every figure rests on."""
         answers, settings = self.all_answers, self.file.settings("quality", QualitySettings)
+        if self.inputs.where and settings.exclude_respondents:
+            others = set(map(label_of, self._as_read.respondents.ids))
+            others -= set(map(label_of, answers.respondents.ids))
+            listed = tuple(one for one in settings.exclude_respondents if label_of(one) not in others)
+            settings = settings.model_copy(update={"exclude_respondents": listed})
         return apply_exclusions(answers, settings, lambda: self.quality)
 
     @cached_property
@@ -107,7 +126,9 @@ class Project:
             remembered(self._cache, key_of(fit_hb, [self.answers], self._hb_options()), lambda: fit)
 
     def _hb_options(self) -> dict[str, Any]:
-        return {**self.inputs.model.model_dump(), **self.terms, "seed": self.seed}
+        model, constant = self.inputs.model, {trait.casefold() for trait in self.inputs.where}
+        covariates = tuple(trait for trait in model.covariates if trait.casefold() not in constant)
+        return {**model.model_dump(), **self.terms, "covariates": covariates, "seed": self.seed}
 
     @cached_property
     def currency(self) -> str:

@@ -2,8 +2,7 @@
 
 import json
 import re
-import shutil
-import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
@@ -17,12 +16,13 @@ from papermill.parameterize import parameterize_notebook
 from ..charts.chart import recoloured
 from ..core.errors import ConjointError
 from ..core.files import replacing, write_text
-from .inputs import Inputs
+from ..core.progress import watched
+from .inputs import EXAMPLE, Inputs, Source
 from .notebooks import run_notebook, template_path
 from .page import SECTION_TYPE, page_html, section_outputs
 
 CACHE = ".conjoint-cache"
-_RECORD = "record.json"
+RECORD = "record.json"
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,18 @@ class Report:
     warnings: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Draft:
+    """A report that is made but not yet in place, with its files by their names within its folder."""
+
+    html: str
+    files: Mapping[str, bytes]
+    record: Mapping[str, Any]
+    warnings: tuple[str, ...]
+
+
 def render(
-    source: str | PathLike[str] | None,
+    source: Source,
     output: str | PathLike[str],
     *,
     template: str | PathLike[str] | None = None,
@@ -49,35 +59,63 @@ def render(
 ) -> Report:
     """Write the HTML report of a study file or an answers file. A failure leaves any old report untouched.
 
-    template: one of ours by name, or your own notebook. The default is the study file's, or else "analysis".
+    source: the file, or one group of its respondents: {"file": "study.toml", "where": {"Country": "DE"}}.
+    template: one of ours by name, or your own notebook. The default is the study file's, or else "study"
+        for a study file and "analysis" for an answers file.
     cache: whether fits are kept beside the report, to be reused while their data and settings stay the same.
     """
     path, inputs = Path(output), Inputs.read(source, seed)
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise ConjointError(f"The report is an HTML file, and {path} is not. Name it as in report.html.")
-    folder = path.with_name(f"{path.stem}-files")
-    chosen = inputs.report.template or "analysis"
-    notebook_path = template_path(template or (inputs.file.locate(chosen) if "." in chosen else chosen))
-    record = {"template": notebook_path.name, **inputs.record()}
-    parameters = {
-        "source": None if source is None else str(source),
-        "seed": inputs.seed,
-        "cache": str(path.parent / CACHE) if cache else None,
-    }
-    if progress is None:
-        progress = type(sys.stderr).__module__.startswith("ipykernel") or bool(
-            sys.stderr and sys.stderr.isatty()
-        )
+    parameters = parameters_of(inputs, path.parent / CACHE if cache else None)
+    progress = watched() if progress is None else progress
+    return publish(draft(chosen_template(inputs, template), parameters, progress=progress), path)
+
+
+def chosen_template(inputs: Inputs, template: str | PathLike[str] | None) -> Path:
+    """The notebook that was asked for, or else the study file's, or else the one that suits the source."""
+    chosen = inputs.report.template or ("study" if inputs.file.path.suffix.lower() == ".toml" else "analysis")
+    return template_path(template or (inputs.file.locate(chosen) if "." in chosen else chosen))
+
+
+def parameters_of(inputs: Inputs, cache: Path | None) -> dict[str, Any]:
+    """The parameters with which a template makes this report."""
+    file = None if inputs.file.path == EXAMPLE else str(inputs.file.path)
+    source = {"file": file, "where": dict(inputs.where)} if inputs.where else file
+    return {"source": source, "seed": inputs.seed, "cache": str(cache) if cache else None}
+
+
+def draft(template: Path, parameters: dict[str, Any], *, progress: bool = False, **here: Any) -> Draft:
+    """Run a template. `here` replaces parameters for this run, but not in the notebook that is kept."""
+    used = parameters | here
+    inputs = Inputs.read(used["source"], used["seed"])
+    record = {"template": template.name, **inputs.record()}
     with TemporaryDirectory() as scratch:
-        notebook = run_notebook(notebook_path, {**parameters, "folder": scratch}, progress=progress)
-        html = page_html(notebook, inputs.title)
-        sections = [output.data.pop(SECTION_TYPE) for output in section_outputs(notebook)]
-        _write_exhibits(sections, Path(scratch), inputs.report.colours)
-        write_text(Path(scratch, "notebook.ipynb"), _notebook_text(notebook, parameters))
-        with replacing(path) as page:
-            page.write_text(html, encoding="utf-8")
-            _publish(Path(scratch), folder, record)
-    return Report(path, folder, tuple(dict.fromkeys(text for one in sections for text in one["warnings"])))
+        notebook = run_notebook(template, {**used, "folder": scratch}, progress=progress)
+        files = files_in(Path(scratch))
+    html = page_html(notebook, inputs.title)
+    sections = [output.data.pop(SECTION_TYPE) for output in section_outputs(notebook)]
+    files |= _exhibits(sections, inputs.report.colours)
+    files["notebook.ipynb"] = _notebook_text(notebook, parameters).encode()
+    return Draft(
+        html, files, record, tuple(dict.fromkeys(text for one in sections for text in one["warnings"]))
+    )
+
+
+def files_in(folder: Path) -> dict[str, bytes]:
+    return {
+        file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()
+    }
+
+
+def folder_of(page: Path) -> Path:
+    """The folder of the files that go with a report."""
+    return page.with_name(f"{page.stem}-files")
+
+
+def slug(text: str) -> str:
+    """Any text, tamed for use in a file's name."""
+    return re.sub(r"\W+", "-", text.lower()).encode()[:60].decode(errors="ignore").strip("-")
 
 
 def _notebook_text(notebook: Any, parameters: dict[str, Any]) -> str:
@@ -91,28 +129,34 @@ def _notebook_text(notebook: Any, parameters: dict[str, Any]) -> str:
     return str(nbformat.writes(notebook))
 
 
-def _write_exhibits(sections: list[Any], folder: Path, colours: tuple[str, ...]) -> None:
-    """Each table and chart, numbered in the report's order. A title may hold any text, so it is tamed."""
-    counts = {"tables": 0, "charts": 0}
+def _exhibits(sections: list[Any], colours: tuple[str, ...]) -> dict[str, bytes]:
+    """Each table and chart, numbered in the report's order."""
+    counts, files = {"tables": 0, "charts": 0}, {}
     for kind, name, text in (file for section in sections for file in section["files"]):
         counts[kind] += 1
         title, _, suffix = name.rpartition(".")
-        words = re.sub(r"\W+", "-", title.lower())[:60].strip("-")
         content = recoloured(text, colours) if kind == "charts" else text
-        write_text(folder / kind / f"{counts[kind]:02}-{words}.{suffix}", content)
+        files[f"{kind}/{counts[kind]:02}-{slug(title)}.{suffix}"] = content.encode()
+    return files
 
 
-def _publish(scratch: Path, folder: Path, record: dict[str, Any]) -> None:
-    """Move the files into place, and remove those that only an earlier run wrote. Others' files stay."""
-    names = sorted(file.relative_to(scratch).as_posix() for file in scratch.rglob("*") if file.is_file())
-    earlier: set[str] = set()
+def publish(made: Draft, path: Path) -> Report:
+    """Put a report in place, and remove the files that only an earlier run wrote. Others' files stay."""
+    folder, earlier = folder_of(path), set()
     with suppress(OSError, ValueError, LookupError, TypeError):
-        earlier = set(json.loads((folder / _RECORD).read_text(encoding="utf-8"))["files"])
-    for name in names:
+        earlier = set(json.loads((folder / RECORD).read_text(encoding="utf-8"))["files"])
+    with replacing(path) as page:
+        page.write_bytes(made.html.encode())
+        write_files(folder, made.files)
+        for file in list(folder.rglob("*")):
+            if file.relative_to(folder).as_posix() in earlier.difference(made.files):
+                file.unlink()
+        record = {**made.record, "files": sorted(made.files)}
+        write_text(folder / RECORD, json.dumps(record, indent=2, ensure_ascii=False, default=str) + "\n")
+    return Report(path, folder, made.warnings)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
         with replacing(folder / name) as target:
-            shutil.copyfile(scratch / name, target)
-    for file in list(folder.rglob("*")):
-        if file.relative_to(folder).as_posix() in earlier.difference(names):
-            file.unlink()
-    text = json.dumps({**record, "files": names}, indent=2, ensure_ascii=False, default=str)
-    write_text(folder / _RECORD, text + "\n")
+            target.write_bytes(content)

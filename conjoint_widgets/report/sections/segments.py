@@ -33,10 +33,15 @@ def segment_fit(project: Project) -> SegmentFit:
         return project.cached(fit_latent_class, answers, seed=project.seed, **options, **terms)
 
 
+def searched(project: Project) -> SegmentFit | None:
+    """The segments of a report that is about more. A large study must ask for them."""
+    asked = "segments" in project.file.sections or len(project.answers.levels) <= _MOST_ROWS_UNASKED
+    return segment_fit(project) if asked else None
+
+
 def segments(project: Project) -> Section:
-    """The segments in brief, for a report that is about more. A large study must ask for them."""
-    answers = project.answers
-    if "segments" not in project.file.sections and len(answers.levels) > _MOST_ROWS_UNASKED:
+    """The segments in brief."""
+    if searched(project) is None:
         return Section("Segments").paragraph(
             "Segments were not searched for, because that takes minutes in a study of this size. To include"
             " them, add a [segments] section to the study file or use the segments template."
