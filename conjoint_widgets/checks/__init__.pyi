@@ -9,3 +9,8 @@ from .quality import Quality as Quality
 from .quality import check_quality as check_quality
 from .quality import exclude as exclude
 from .quality import quality_job as quality_job
+from .interactions import interaction_job as interaction_job
+from .interactions import search_interactions as search_interactions
+from .validation import validate as validate
+from .validation import validation_job as validation_job
+from .validation_result import Validation as Validation

@@ -1,7 +1,6 @@
 from .comparison import compare_estimates as compare_estimates
 from .comparison import compare_models as compare_models
 from .comparison import likelihood_ratio_test as likelihood_ratio_test
-from .comparison import validate_mnl as validate_mnl
 from .hb import fit_hb as fit_hb
 from .hb import hb_job as hb_job
 from .hb_result import HierarchicalFit as HierarchicalFit

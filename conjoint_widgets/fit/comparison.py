@@ -1,4 +1,4 @@
-"""Models side by side, likelihood-ratio tests, and validation on respondents who were held back."""
+"""Models side by side, and likelihood-ratio tests."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,14 +8,10 @@ import pandas as pd
 from scipy.linalg import null_space
 from scipy.special import chdtrc
 
-from ..core.answers import Answers
-from ..core.errors import ConjointError, check_count
+from ..core.errors import ConjointError
 from ..core.table import Table, noted
 from .inference import error_column, information_criteria, wald_test
-from .mnl import fit_mnl
 from .mnl_result import LogitFit
-from .problem import fitted_tasks
-from .scores import prediction_scores
 from .segment_result import SegmentFit
 
 
@@ -78,31 +74,6 @@ def likelihood_ratio_test(one: LogitFit, other: LogitFit) -> Table:
     )
     frame = pd.DataFrame([{**row, "wald": robust["wald"], "p_robust": robust["p"]}])
     return noted(frame, (*small.notes, *large.notes, caveat))
-
-
-def validate_mnl(answers: Answers, *, share: float = 0.2, seed: int = 0, **options: Any) -> Table:
-    """Does the logit overfit? Fits it without a random `share` of respondents, and scores both parts.
-
-    `options` are those of `fit_mnl`. Compare the two rows' log_likelihood_per_task.
-    """
-    check_count("seed", seed, least=0)
-    answers = fitted_tasks(answers, holdouts=options.get("holdouts", False))
-    count = answers.n_respondents
-    if not isinstance(share, float) or not 0 < share < 1 or not 0 < round(share * count) < count:
-        raise ConjointError(
-            f"share={share!r} does not split {count:,} respondents in two. Give a fraction such as 0.2."
-        )
-    held = np.random.default_rng(seed).permutation(count) < round(share * count)
-    parts = {"estimation": answers.select_respondents(~held), "validation": answers.select_respondents(held)}
-    fit = fit_mnl(parts["estimation"], seed=seed, **options)
-    scores = {name: prediction_scores(fit.predict(part)) for name, part in parts.items()}
-    frame = pd.DataFrame(
-        [score.iloc[0] for score in scores.values()], index=pd.Index(list(parts), name="sample")
-    )
-    frame = frame.astype({"tasks": int})
-    frame.insert(0, "respondents", [part.n_respondents for part in parts.values()])
-    caveat = "Both parts come from one survey, so this checks for overfitting, not for fit to a real market."
-    return noted(frame, (*scores["validation"].attrs["notes"], caveat))
 
 
 def _differences(fit: LogitFit) -> np.ndarray:

@@ -19,8 +19,9 @@ _MOST_CONSTANTS = 100
 
 
 def prediction_scores(predictions: pd.DataFrame) -> Table:
-    """How good are these predictions, such as `fit.predict(other_answers)`? Every task counts equally.
+    """How good are these predictions, such as `fit.predict(other_answers)`?
 
+    Every task counts equally, unless there is a column `weight`.
     One row: tasks, log_likelihood, log_likelihood_per_task, rho_squared (against equal shares),
     average_probability of the chosen alternative, and hit_rate.
     """
@@ -34,25 +35,37 @@ def prediction_scores(predictions: pd.DataFrame) -> Table:
     scores, notes = every.dropna(), [*notes_of(predictions), HIT_RATE_CAVEAT]
     if len(scores) < len(every):
         notes.append(f"{len(every) - len(scores):,} tasks have no prediction and are left out.")
-    logs = np.log(scores["probability"])
+    weights = scores["weight"] / scores["weight"].mean()
+    means = scores.assign(chance=-np.log(scores["size"])).mul(weights, axis=0).mean()
     summary = {
         "tasks": len(scores),
-        "log_likelihood": logs.sum(min_count=1),
-        "log_likelihood_per_task": logs.mean(),
-        "rho_squared": 1 + logs.mean() / np.log(scores["size"]).mean(),
-        "average_probability": scores["probability"].mean(),
-        "hit_rate": scores["hit"].mean(),
+        "log_likelihood": means["log_likelihood"] * len(scores),
+        "log_likelihood_per_task": means["log_likelihood"],
+        "rho_squared": 1 - means["log_likelihood"] / means["chance"],
+        "average_probability": means["probability"],
+        "hit_rate": means["hit"],
     }
     return noted(pd.DataFrame([summary]), notes)
 
 
 def task_scores(predictions: pd.DataFrame, task: np.ndarray) -> pd.DataFrame:
-    """Each task's size, the chosen alternative's probability, and its hit, which ties share."""
+    """Each task's size and weight, the choice's probability and its log, and the hit, which ties share."""
     probability, chosen = predictions["probability"].to_numpy(), predictions["chosen"].to_numpy() == 1
     top = probability >= pd.Series(probability).groupby(task).transform("max").to_numpy() - 1e-12
     hit = top / np.maximum(np.bincount(task, top), 1)[task]
-    columns = {"size": np.bincount(task)[task], "probability": probability, "hit": hit}
+    columns = {
+        "size": np.bincount(task)[task],
+        "weight": np.asarray(predictions.get("weight", np.ones(len(task)))),
+        "probability": probability,
+        "log_likelihood": log_of(probability),
+        "hit": hit,
+    }
     return pd.DataFrame({name: column[chosen] for name, column in columns.items()})
+
+
+def log_of(probabilities: np.ndarray) -> np.ndarray:
+    """Their logarithms, which stay finite where a probability has been rounded to zero."""
+    return np.log(np.maximum(probabilities, np.finfo(float).tiny))
 
 
 def observed_shares_log_likelihood(answers: Answers) -> float:

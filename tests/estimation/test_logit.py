@@ -271,12 +271,6 @@ def test_an_attribute_test_is_the_same_in_any_coding_and_equals_dropping_it(answ
     assert tests.loc["Colour", ["wald", "df"]].tolist() == pytest.approx([dropped["wald"][0], 2])
 
 
-def test_validation_holds_back_whole_respondents(answers):
-    table = cw.validate_mnl(answers, linear=["Price"])
-    assert table[["respondents", "tasks"]].to_numpy().tolist() == [[120, 1440], [30, 360]]
-    assert np.ptp(table["log_likelihood_per_task"]) < 0.15
-
-
 def test_a_fit_survives_saving(answers, tmp_path):
     fit = cw.fit_mnl(answers, traits=[("Price", "region")], base={"Price": 110}, bootstrap=20)
     cw.save(fit, tmp_path / "fit.conjoint")

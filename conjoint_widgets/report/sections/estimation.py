@@ -7,9 +7,12 @@ import pandas as pd
 
 from ...charts.estimation import coefficient_chart, interval_chart, outlier_chart, willingness_chart
 from ...charts.formats import interval, shown
+from ...checks.validation import validate
+from ...checks.validation_result import weighted_scores
+from ...core.errors import ConjointError
 from ...core.study import NONE
 from ...core.table import noted, notes_of
-from ...fit.comparison import compare_models, likelihood_ratio_test, validate_mnl
+from ...fit.comparison import compare_models, likelihood_ratio_test
 from ...fit.mnl import LogitSettings, fit_mnl
 from ...fit.mnl_result import LogitFit
 from ...fit.scores import HIT_RATE_CAVEAT
@@ -139,11 +142,18 @@ def goodness(project: Project) -> Section:
     section.facts({name: shown(value[key], pattern) for key, (name, pattern) in lines.items()})
     section.notes(["LL is the log-likelihood.", HIT_RATE_CAVEAT])
     if fit.answers.n_respondents >= _LEAST_TO_SPLIT and not fit.model.traits:
-        table = validate_mnl(project.answers, seed=project.seed, **_options(project))
+        try:
+            checked = project.cached(
+                validate, project.answers, "logit", over="respondents", seed=project.seed, **_options(project)
+            )
+        except ConjointError as error:
+            return section.notes([f"The model could not be tried on respondents who were held back. {error}"])
+        own = weighted_scores(fit.answers, fit.predict(fit.answers)["probability"].to_numpy())
+        table = pd.concat([own, checked.table()]).set_axis(["Those it was fitted to", "Those held back"])
         formats = {"log_likelihood_per_task": "{:.3f}", "average_probability": "{:.1%}", "hit_rate": "{:.1%}"}
         section.table(
-            table[["respondents", *formats]].rename(index=str.capitalize),
-            "Fitted to four respondents in five, and tried on the rest",
+            noted(table[list(formats)].rename_axis("respondents"), checked.notes),
+            "Refitted without a quarter of the respondents at a time, and tried on those",
             formats=formats,
             headings={"log_likelihood_per_task": "Log-likelihood per task"},
         )
