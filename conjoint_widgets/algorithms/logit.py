@@ -13,12 +13,16 @@ from .lanes import LANES, aligned_zeros, exp, filled, load, log, maximum, store
 def _add_utilities(
     x: np.ndarray, columns: np.ndarray, first: int, rows: int, beta: np.ndarray, seat: int, work: np.ndarray
 ) -> None:
+    # The coefficients are copied side by side, because in `beta` they can all fall on one set of the cache.
+    near = len(work) - len(columns)
+    for k in range(len(columns)):
+        store(work, (near + k, 0), load(beta, (columns[k], seat), work))
     for row in range(0, rows, ROW_GROUP):
         at = first + row
         u0, u1 = load(work, (row, 0), work), load(work, (row + 1, 0), work)
         u2, u3 = load(work, (row + 2, 0), work), load(work, (row + 3, 0), work)
         for k in range(len(columns)):
-            b = load(beta, (columns[np.uint64(k)], seat), work)
+            b = load(work, (near + k, 0), work)
             u0 += b * load(x, (at, k, 0), work)
             u1 += b * load(x, (at + 1, k, 0), work)
             u2 += b * load(x, (at + 2, k, 0), work)
@@ -30,19 +34,23 @@ def _add_utilities(
 
 
 @inlined
-def _add_scores(
+def _write_scores(
     x: np.ndarray, columns: np.ndarray, first: int, rows: int, scores: np.ndarray, seat: int, work: np.ndarray
 ) -> None:
+    near = len(work) - len(columns)
+    for k in range(len(columns)):
+        store(work, (near + k, 0), 0)
     for row in range(0, rows, ROW_GROUP):
         at = first + row
         p0, p1 = load(work, (row, 0), work), load(work, (row + 1, 0), work)
         p2, p3 = load(work, (row + 2, 0), work), load(work, (row + 3, 0), work)
         for k in range(len(columns)):
-            place = (columns[np.uint64(k)], seat)
-            score = load(scores, place, work) - p0 * load(x, (at, k, 0), work)
+            score = load(work, (near + k, 0), work) - p0 * load(x, (at, k, 0), work)
             score -= p1 * load(x, (at + 1, k, 0), work)
             score -= p2 * load(x, (at + 2, k, 0), work)
-            store(scores, place, score - p3 * load(x, (at + 3, k, 0), work))
+            store(work, (near + k, 0), score - p3 * load(x, (at + 3, k, 0), work))
+    for k in range(len(columns)):
+        store(scores, (columns[k], seat), load(work, (near + k, 0), work))
 
 
 @inlined
@@ -83,7 +91,9 @@ def _block(choices: Choices, block: int, beta: np.ndarray, seat: int, work: np.n
 
 def workspace(choices: Choices) -> np.ndarray:
     """Scratch memory for `log_likelihoods`. Each thread needs its own."""
-    return aligned_zeros((np.diff(choices.block_rows).max(), LANES), choices.offsets.dtype)
+    return aligned_zeros(
+        (np.diff(choices.block_rows).max() + choices.n_parameters, LANES), choices.offsets.dtype
+    )
 
 
 @kernel
@@ -101,11 +111,9 @@ def log_likelihoods(
         if scores.size:
             first = choices.block_rows[block]
             rows = choices.block_rows[block + 1] - first
-            for k in range(len(scores)):
-                store(scores, (k, seat), 0)
-            _add_scores(choices.whole, choices.whole_columns, first, rows, scores, seat, work)
+            _write_scores(choices.whole, choices.whole_columns, first, rows, scores, seat, work)
             if len(choices.real_columns):
-                _add_scores(choices.real, choices.real_columns, first, rows, scores, seat, work)
+                _write_scores(choices.real, choices.real_columns, first, rows, scores, seat, work)
 
 
 @kernel
