@@ -24,6 +24,7 @@ from .hierarchy import (
     invert_lower,
     record,
 )
+from .lanes import aligned_zeros
 
 
 class Frame(NamedTuple):
@@ -43,6 +44,12 @@ class Point(NamedTuple):
 
     people: np.ndarray
     population: np.ndarray
+
+
+def new_point(model: Model) -> Point:
+    size = model.basis.shape[1]
+    width = size + len(model.covariates)
+    return Point(aligned_zeros((width, model.choices.n_seats), np.float32), np.zeros((size + 1, width)))
 
 
 @kernel

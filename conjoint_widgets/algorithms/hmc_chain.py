@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .hierarchy import SAMPLING, Model, State, Stretch, new_history, new_scratch, work_of_one_pass
-from .hmc import Frame, Point, locate, log_posterior, sample
-from .lanes import aligned_zeros
+from .hmc import Frame, Point, locate, log_posterior, new_point, sample
 
 WARM_UP = "Warming up"
 
@@ -22,7 +21,7 @@ _TUNING_STATES = 30
 def hmc_chain(model: Model, state: State, rng: np.random.Generator) -> Iterator[Stretch]:
     """Warm up from `state`, then sample. Nothing is tuned once sampling has begun."""
     scratch, tuner = new_scratch(model), _Tuner(model)
-    points = (_new_point(model), _new_point(model), _new_point(model))
+    points = (new_point(model), new_point(model), new_point(model))
     pace = int(np.clip(2e6 // work_of_one_pass(model), 1, 50))
     windows = (*_SETTLING, *_TUNING, _FINAL)
     states, step_size, done = [state], 0.3, 0
@@ -51,27 +50,21 @@ def hmc_chain(model: Model, state: State, rng: np.random.Generator) -> Iterator[
         yield Stretch(SAMPLING, 0, 0, history, {}, {"acceptance": accepted, "step_size": step_size})
 
 
-def _new_point(model: Model) -> Point:
-    size = model.basis.shape[1]
-    width = size + len(model.covariates)
-    return Point(aligned_zeros((width, model.choices.n_seats), np.float32), np.zeros((size + 1, width)))
-
-
 class _Tuner:
     """Learns from a chain's recent states. The mean square of a gradient measures the curvature."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.scratch = model, new_scratch(model)
-        self.point, self.gradient = _new_point(model), _new_point(model)
+        self.point, self.gradient = new_point(model), new_point(model)
         self.size, self.people = model.basis.shape[1], len(model.choices.seats)
 
     def tune(self, states: list[State], *, move_population: bool) -> tuple[Frame, Point]:
         frame = self._frame(states)
-        people, population = squares = _new_point(self.model)
+        people, population = squares = new_point(self.model)
         for _ in self._visit(frame, states):
             for total, part in zip(squares, self.gradient, strict=True):
                 total += part**2 / len(states)
-        steps = _new_point(self.model)
+        steps = new_point(self.model)
         seats, size = self.model.choices.seats, self.size
 
         # One respondent's squares are noisy, so they lean on the pattern of all respondents.

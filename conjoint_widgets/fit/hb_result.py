@@ -193,7 +193,7 @@ def assemble(
         respondents=problem.answers.respondents,
         membership=None,
         confounding=problem.confounding,
-        caveats=(() if converged else (_not_converged(verdict, sampling, interrupted),))
+        caveats=(() if converged else (_not_converged(verdict, method, sampling, interrupted),))
         + _never_chosen(setup),
     )
     levels = pd.MultiIndex.from_tuples(setup.levels, names=["attribute", "level"])
@@ -239,13 +239,14 @@ def _random_walk(chains: list[Chain], iterations: int) -> RandomWalk:
     )
 
 
-def _not_converged(verdict: Verdict, sampling: bool, interrupted: bool) -> str:
+def _not_converged(verdict: Verdict, method: str, sampling: bool, interrupted: bool) -> str:
     state = (
         f"{verdict.figures}; at most {MOST_R_HAT} and at least {LEAST_ESS} are needed"
         if sampling
         else "it was still warming up"
     )
-    remedy = "Let it run to the end." if interrupted else "Allow more draws, or fit fewer parameters."
+    other_way = 'use method "hmc"' if method == "metropolis" else "fit fewer parameters"
+    remedy = "Let it run to the end." if interrupted else f"Allow more draws, or {other_way}."
     return f"This fit has not converged ({state}), so its figures may be wrong. {remedy}"
 
 

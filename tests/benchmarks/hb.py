@@ -66,9 +66,7 @@ def main():
         rows |= {f"ours, {prior}": ours(answers, prior) for prior in ("fixed", "learned")}
         for name, (rate, ess, seconds) in rows.items():
             ratio = rate / rows["bayesm"][0]
-            print(
-                f"  {name:14} {ess:6.0f} in {seconds:6.1f} s = {rate:7.2f} a second, {ratio:5.0f} times bayesm"
-            )
+            print(f"  {name:14} {ess:6.0f} in {seconds:6.1f} s = {rate:7.2f} a second, ratio {ratio:.0f}")
 
 
 if __name__ == "__main__":

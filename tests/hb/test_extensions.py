@@ -1,0 +1,163 @@
+"""Constraints and covariates, and the sampler's own mathematics."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from calibration import uniformity
+from studies import PHONE_WORTHS, PHONES, phone_answers
+
+import conjoint_widgets as cw
+from conjoint_widgets.algorithms.hierarchy import new_scratch
+from conjoint_widgets.algorithms.hmc import Frame, locate, log_posterior, new_point
+from conjoint_widgets.fit.hb_model import scattered_start, set_up
+from conjoint_widgets.fit.problem import prepare
+
+pytestmark = pytest.mark.filterwarnings("ignore:This fit has not converged")
+
+MARKET = {
+    "Ours": {"Brand": "A", "Colour": "Red", "Price": 112},
+    "Rival": {"Brand": "C", "Colour": "Blue", "Price": 100},
+}
+
+
+def with_traits(answers, **traits):
+    return replace(answers, respondents=replace(answers.respondents, traits=pd.DataFrame(traits)))
+
+
+def share_errors(fit, people):
+    return (cw.Market(fit, MARKET).shares()["share"] - cw.Market(people, MARKET).shares()["share"]).abs()
+
+
+@pytest.mark.parametrize(
+    ("prior", "traits", "constraints", "terms"),
+    [
+        ("learned", [], False, {}),
+        ("paper", ["Age"], False, {"log": ["Price"]}),
+        ("learned", ["Age"], True, {"interactions": [("Brand", "Price")]}),
+    ],
+)
+def test_gradients_match_finite_differences(prior, traits, constraints, terms):
+    rng = np.random.default_rng(0)
+    answers = with_traits(phone_answers(respondents=10, tasks=20), Age=rng.uniform(20, 60, 10))
+    model = set_up(prepare(answers, cw.Coding.of(PHONES, **terms)), prior, traits, constraints).model
+    size = len(model.groups)
+    axes = np.eye(size) + 0.1 * rng.normal(size=(size, size))
+    frame = Frame(axes, np.linalg.inv(axes), rng.uniform(0.8, 1.2, model.groups.max() + 1))
+    point, gradient, spare, scratch = new_point(model), new_point(model), new_point(model), new_scratch(model)
+    locate(model, frame, scattered_start(model, rng.normal(0, 0.3, size), rng), point)
+    log_posterior(model, frame, point, gradient, scratch)
+
+    def slope(values, index):
+        heights = []
+        for step in (0.004, -0.008):
+            values[index] += step
+            heights.append(
+                log_posterior(model, frame, point, spare, scratch) - (point.people[:size] ** 2).sum() / 2
+            )
+        values[index] += 0.004
+        return (heights[0] - heights[1]) / 0.008
+
+    moving = [(row, k) for row in range(size) for k in range(len(point.people)) if not row < k < size]
+    moving += [(size, group) for group in range(len(frame.scales))]
+    for part, indices in ((1, moving), (0, list(np.ndindex(size, 3)))):
+        numeric = [slope(point[part], index) for index in indices]
+        np.testing.assert_allclose(
+            [gradient[part][index] for index in indices], numeric, rtol=2e-3, atol=0.02
+        )
+
+
+@pytest.mark.parametrize("variant", ["plain", "both"])
+def test_the_truths_rank_among_the_draws_is_uniform(variant):
+    assert uniformity(variant, 60).min() > 0.001
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "metropolis"},
+        {"linear": ["Price"]},
+        {"piecewise": {"Price": [105]}},
+        {"interactions": [("Brand", "Price")]},
+    ],
+)
+def test_constraints_hold_in_every_draw_even_against_the_answers(options):
+    people = cw.simulate_respondents(
+        PHONES, {"Price": [0, -0.5, 0.5, 0], "Colour": [0, 0, 0.5]}, respondents=40, spread=0.5
+    )
+    answers = cw.simulate_answers(cw.make_design(PHONES, versions=5), people)
+    fit = cw.fit_hb(
+        answers, constraints={"Price": "decreasing", "Colour": ["Red", "Black"]}, draws=50, **options
+    )
+    products = np.indices(PHONES.level_counts).reshape(3, -1).T
+    utility = (fit.utilities.draws @ fit.utilities.coding.encode(products).T).reshape(
+        -1, *PHONES.level_counts
+    )
+    assert np.diff(utility, axis=3).max() < 1e-5
+    assert (utility[:, :, 2] - utility[:, :, 0]).max() < 1e-5
+    assert cw.reversals(fit)["respondents"].tolist() == [0]
+    assert cw.reversals(people)["respondents"][0] > 20
+
+
+def test_a_constrained_fit_recovers_ordered_preferences_and_their_shares():
+    rng = np.random.default_rng(0)
+    worths = [
+        {
+            **PHONE_WORTHS,
+            "Brand": rng.normal([0.6, 0, -0.6], 0.6),
+            "Price": np.sort(rng.normal(0, 1, 4))[::-1],
+        }
+        for _ in range(400)
+    ]
+    people = cw.simulate_respondents(PHONES, worths, respondents=400)
+    fit = cw.fit_hb(cw.simulate_answers(cw.make_design(PHONES, versions=20), people), constraints=True)
+    assert fit.converged
+    np.testing.assert_allclose(fit.part_worths.mean(), people.part_worths.mean(), atol=0.12)
+    np.testing.assert_allclose(fit.population[:, :, 0].mean(axis=(0, 1)), fit.part_worths.mean(), atol=0.02)
+    assert share_errors(fit, people).max() < 0.025
+
+
+def test_covariate_effects_and_subgroup_shares_are_recovered():
+    rng = np.random.default_rng(0)
+    age, region = rng.uniform(20, 70, 500), rng.choice(["North", "South"], 500)
+    worths = [
+        {
+            **PHONE_WORTHS,
+            "Brand": rng.normal([0.8 * (place == "South"), 0, -0.8 * (place == "South")], 0.4),
+            "None": 0.03 * (years - 45),
+        }
+        for years, place in zip(age, region, strict=True)
+    ]
+    people = with_traits(cw.simulate_respondents(PHONES, worths, respondents=500), Age=age, Region=region)
+    answers = cw.simulate_answers(cw.make_design(PHONES, tasks=8, versions=20), people)
+    fit = cw.fit_hb(answers, covariates=["Age", "Region"])
+    effects = fit.covariate_effects(confidence=0.99).set_index(["trait", "level"])
+    for key, truth in {
+        ("Age", "None"): 0.03,
+        ("Region", "A"): 0.8,
+        ("Region", "C"): -0.8,
+        ("Region", "Red"): 0,
+    }.items():
+        assert effects.loc[key, "low"] < truth < effects.loc[key, "high"]
+    assert effects.loc[("Age", "None"), "low"] > 0
+    assert effects.loc[("Region", "A"), "value"] == "South against North"
+    assert share_errors(fit.utilities.where(Region="South"), people.where(Region="South")).max() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"covariates": ["Regio"]}, 'Did you mean "Region"'),
+        ({"covariates": ["Region", "Area"]}, "say the same thing"),
+        ({"covariates": ["Income"]}, "missing for 10 respondents"),
+        ({"constraints": {"Price": "down"}}, '"decreasing"'),
+        ({"constraints": {"Price": [105, 100, 110]}, "linear": ["Price"]}, "cannot follow"),
+        ({"constraints": True, "interactions": [("Price", "Brand"), ("Price", "Colour")]}, "one other"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(options, message):
+    traits = {"Region": ["N", "S"] * 10, "Area": ["x", "y"] * 10, "Income": [1.0, np.nan] * 10}
+    with pytest.raises(cw.ConjointError, match=message):
+        cw.fit_hb(with_traits(phone_answers(respondents=20), **traits), **options)
