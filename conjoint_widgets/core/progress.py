@@ -39,7 +39,7 @@ def run(job: Job[ResultT], *, progress: bool | None = None) -> ResultT:
     The bar shows in terminals and notebooks once a job has taken half a second, unless `progress` is given.
     """
     if progress is None:
-        progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        progress = watched()
     layout = "{desc}: {percentage:3.0f}%|{bar:24}| {elapsed}"
     bar = tqdm(total=1, disable=not progress, delay=0.5, leave=False, miniters=0, bar_format=layout)
     with closing(job), bar, _deferred_interrupt() as interrupted:
@@ -52,6 +52,11 @@ def run(job: Job[ResultT], *, progress: bool | None = None) -> ResultT:
         if record.result is None:
             raise KeyboardInterrupt
         return record.result()
+
+
+def watched() -> bool:
+    """Whether progress would be seen, in a notebook or a terminal, and not end up in a log."""
+    return type(sys.stderr).__module__.startswith("ipykernel") or bool(sys.stderr and sys.stderr.isatty())
 
 
 @contextmanager
