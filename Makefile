@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint reports
 
 install: $(VENV)/installed
 
@@ -16,6 +16,9 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest -n auto --dist loadfile --nbval --nbval-current-env tests templates
+
+reports: install
+	$(BIN)/python reports/rebuild.py
 
 lint: install
 	$(BIN)/ruff check .
