@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/conjoint demo
 
 test: install
-	$(BIN)/python -m pytest -n auto --dist loadfile --nbval --nbval-current-env tests templates
+	$(BIN)/python -m pytest -n auto --dist loadfile --nbval --nbval-current-env tests templates binder
 
 reports: install
 	$(BIN)/python reports/rebuild.py

@@ -6,7 +6,7 @@ import pandas as pd
 from ..core.answers import NOT_SHOWN
 from ..core.table import Table, noted
 from ..core.utilities import utilities_of
-from .importances import _joint_rows
+from .importances import joint_rows
 
 _MOST_COMBINATIONS = 30
 
@@ -22,7 +22,7 @@ def combination_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
     comparable = [confounding.comparable_levels(coding, index) for index in range(len(coding.effects))]
     keys, blocks = [], [np.empty((0, coding.n_parameters))]
     for tangle in confounding.tangles:
-        rows = _joint_rows(utilities, tangle, comparable)
+        rows = joint_rows(utilities, tangle, comparable)
         if rows is None or len(rows) > _MOST_COMBINATIONS:
             continue
         attributes = [coding.study.attributes[index] for index in tangle.attributes]

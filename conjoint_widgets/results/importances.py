@@ -95,7 +95,7 @@ def _spans(utilities: Utilities) -> tuple[dict[str, np.ndarray], list[str]]:
     spans = {index: (name, coding.level_rows(index)[comparable[index]]) for index, name in enumerate(names)}
     notes = []
     for tangle in confounding.tangles:
-        joint = _joint_rows(utilities, tangle, comparable)
+        joint = joint_rows(utilities, tangle, comparable)
         if joint is not None and all(index in spans for index in tangle.attributes):
             name = " + ".join(spans.pop(index)[0] for index in tangle.attributes)
             spans[tangle.attributes[0]] = (name, joint)
@@ -107,7 +107,7 @@ def _spans(utilities: Utilities) -> tuple[dict[str, np.ndarray], list[str]]:
     return dict(spans[index] for index in sorted(spans)), notes
 
 
-def _joint_rows(utilities: Utilities, tangle: Tangle, comparable: list[np.ndarray]) -> np.ndarray | None:
+def joint_rows(utilities: Utilities, tangle: Tangle, comparable: list[np.ndarray]) -> np.ndarray | None:
     """The rows of the combinations shown, if the attributes are best treated as one."""
     coding, attributes, combinations = utilities.coding, tangle.attributes, tangle.combinations
     if len(attributes) < 2:
