@@ -78,7 +78,7 @@ def hb_job(
         if count is not None:
             check_count(name, count, least=10, most=1_000_000)
             cap = count
-    goal = draws or min(first, cap)
+    goal = min(first, cap)
     fitted = fitted_tasks(answers, holdouts=holdouts)
     with serial_blas():
         setup = set_up(prepare(fitted, Coding.of(fitted.study, **terms)), prior, covariates, constraints)
@@ -95,11 +95,12 @@ def hb_job(
         sampling = slowest.stage == SAMPLING
         if checked := sampling and slowest.draws >= goal:
             verdict = judge(running)
-            finished = verdict.converged or slowest.draws >= cap
-            goal = slowest.draws if finished else min(cap, _next_check(slowest.draws, verdict))
+            finished = (verdict.converged and draws is None) or slowest.draws >= cap
+            later = 2 * slowest.draws if draws else _next_check(slowest.draws, verdict)
+            goal = slowest.draws if finished else min(cap, later)
         yield Progress(
             slowest.stage,
-            *((slowest.draws, goal) if sampling else (slowest.done, slowest.total)),
+            *((slowest.draws, draws or goal) if sampling else (slowest.done, slowest.total)),
             result=partial(result, verdict if checked else None, interrupted=not finished),
             figures=_figures(setup, running, verdict),
         )
