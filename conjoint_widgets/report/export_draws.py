@@ -57,7 +57,7 @@ def few_draws(model: Model) -> Utilities:
 
 
 def _trial_markets(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Columns (alternative, market, parameter) and constants of the study's markets and of changes to them."""
+    """Columns (alternative, market, parameter) and constants: the study's markets, changed, and others."""
     base, rng = model.market, np.random.default_rng(0)
     coding, markets = base.utilities.coding, list(model.markets.values())[: _PROBES // 4]
     size = max(_PROBE_SIZE, min(12, max(len(one.products) for one in markets)))

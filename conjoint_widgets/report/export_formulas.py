@@ -1,7 +1,6 @@
-"""The workbook's working sheets: formulas that lead from a client's entries to shares.
+"""The workbook's formulas from a client's entries to the model's columns.
 
-Coding holds the model's tables. Products turns each entry into the model's columns. Draws has a row for each
-draw of each person, with their utility and odds for every product.
+The sheet Coding holds the model's tables. Products has a column for each product and a row for each step.
 """
 
 from collections.abc import Sequence
@@ -9,345 +8,232 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xlsxwriter.utility import xl_col_to_name
 
 from ..core.study import NONE
-from ..core.utilities import Utilities
-from .export_draws import odds
-from .export_model import NOT_APPLICABLE, Model
-from .export_sheets import Sheet
+from .export_model import NOT_APPLICABLE, Axis, Model, Offer, inside
+from .export_sheets import Cell, Sheet
 
 _ABSENT = -1e9  # the utility of what is not on offer
+_UNREADABLE = "Choose a level, or type a number"
+_TANGLED = "Cannot be compared: see the notes"
+_UNTESTED = "Outside the tested range"
+_PROHIBITED = "Prohibited: nobody was shown it"
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A row of the simulator: what it starts with, and the addresses of its entries."""
+    """A row of the simulator: the product that it starts with, and the cells that the client changes."""
 
-    name: str
-    offered: bool
-    positions: Sequence[float | None]
-    offset: float
-    switch: str
-    entries: Sequence[str]
+    start: Offer
+    switch: Cell
+    entries: Sequence[Cell]
 
 
 class Workings:
-    """Fills Coding and Products. Each row of Products has a cell for each slot, and then one for None.
+    """Fills Coding and Products. `on`, `offsets`, `problems` and `design` have an entry for None last.
 
-    problems: for each slot, the address and value of its message. usable: a test that there are shares.
+    usable: 1 unless some entry would make the shares wrong. problems: what to tell the client, by product.
     """
 
     def __init__(
         self, model: Model, coding: Sheet, products: Sheet, slots: Sequence[Slot], none: str
     ) -> None:
         self.model, self.coding, self.products, self.slots = model, coding, products, slots
-        self._row, self._table_row = 0, 0
-        market, count = model.market, len(slots)
-        for column, name in enumerate(["Step", *(f"Product {j + 1}" for j in range(count)), NONE]):
+        self._row = self._table_row = 0
+        for column, name in enumerate(["Step", *(f"Product {j + 1}" for j in range(len(slots))), NONE]):
             products.put(0, column, name, "head")
-        switches = [(f'=IF({slot.switch}="Yes",1,0)', slot.offered) for slot in slots]
-        self.on = self.line("On offer", [*switches, (f'=IF({none}="Yes",1,0)', market.none)])
-        self._on_range = products.span(1, 1, 1, count)
-        self.levels = [self._levels(a) for a in range(len(model.axes))]
-        self.positions = self._positions()
-        states = [self._state(a) for a in range(len(model.axes))]
-        mains = [self._columns(a, state) for a, state in enumerate(states)]
-        self._design(mains)
-        offsets = [*(slot.offset for slot in slots), market.adjustments.get(NONE, 0.0)]
-        given = self.line("Calibration", [(None, offset) for offset in offsets])
-        self.offsets = self.line(
-            "Constant",
-            [
-                (f"=IF({on},{at},{_ABSENT})", value if is_on else _ABSENT)
-                for (on, is_on), (at, value) in zip(self.on, given, strict=True)
-            ],
-        )
-        self.offset_range = products.span(self._row, 1, self._row, count + 1)
-        self._verdicts(states)
+        switches = [Cell(f'IF({slot.switch}="Yes",1,0)', slot.start.offered) for slot in slots]
+        self.on = self.line("On offer", [*switches, Cell(f'IF({none}="Yes",1,0)', model.market.none)])
+        self._on_range = products.span(1, 1, 1, len(slots))
+        self.dropdowns: dict[int, str] = {}
+        self.positions: dict[int, list[Cell]] = {}
+        for a in [*(a for a in range(len(model.axes)) if a not in model.conditions), *model.conditions]:
+            self.positions[a] = self._positions(a)
+        self._states = [self._state(a) for a in range(len(model.axes))]
+        self._design([self._look_up(a, axis, axis.name) for a, axis in enumerate(model.axes)])
+        self.offsets = self._offsets()
+        self.offset_range = products.span(self._row, 1, self._row, len(slots) + 1)
+        self.costs = self._costs() if model.market.has_costs else []
+        self.usable, self.problems = self._verdicts()
 
-    def line(self, label: str, cells: Sequence[tuple[str | None, Any]]) -> list[tuple[str, Any]]:
-        """Write a row of (formula, value), and return (address, value)."""
+    def line(self, label: str, cells: Sequence[Cell | float]) -> list[Cell]:
+        """Write a row of formulas and plain numbers to Products, and return references to them."""
         self._row += 1
-        sheet, row = self.products, self._row
-        sheet.put(row, 0, label)
-        return [
-            (sheet.formula(row, column, formula, value) if formula else sheet.put(row, column, value), value)
-            for column, (formula, value) in enumerate(cells, 1)
-        ]
+        self.products.put(self._row, 0, label)
+        return [self.products.put(self._row, column, cell) for column, cell in enumerate(cells, 1)]
 
     def table(self, title: str, columns: Sequence[tuple[str, Sequence[Any]]]) -> list[str]:
         """Write a table to Coding, and return each column's range."""
         top = self._table_row
         self.coding.put(top, 0, title, "heading")
-        self._table_row += len(columns[0][1]) + 3
-        return [
-            self.coding.column(top + 1, at, heading, values) for at, (heading, values) in enumerate(columns)
-        ]
+        self._table_row += max(len(values) for _, values in columns) + 3
+        return [self.coding.column(top + 1, at, *column) for at, column in enumerate(columns)]
 
-    def _levels(self, a: int) -> tuple[str, str, str]:
-        """The ranges of an attribute's labels, their positions, and its dropdown's choices."""
-        axis = self.model.axes[a]
-        labels, positions = self.table(axis.name, [("Level", axis.labels), ("Position", axis.positions)])
-        top = self._table_row - len(axis.labels) - 1
-        choices = [*(axis.positions if axis.numeric else axis.labels), NOT_APPLICABLE]
-        offered = self.model.optional[a] or a in self.model.conditions
-        return (
-            labels,
-            positions,
-            self.coding.column(top - 1, 2, "Dropdown", choices[: None if offered else -1]),
+    def _positions(self, a: int) -> list[Cell]:
+        """An attribute's position, "" where it does not apply, or "?" if the entry cannot be read."""
+        axis, optional = self.model.axes[a], self.model.optional[a]
+        choices = [*(axis.positions if axis.numeric else axis.labels), *[NOT_APPLICABLE] * optional]
+        labels, positions, self.dropdowns[a] = self.table(
+            axis.name, [("Level", axis.labels), ("Position", axis.positions), ("Dropdown", choices)]
         )
+        cells = []
+        for j, slot in enumerate(self.slots):
+            entry, start, tests = slot.entries[a], slot.start.at[a], [str(self.on[j])]
+            # MATCH would ignore letter case, and read * and ? as wildcards.
+            same = f"EXACT({labels},{entry})"
+            read = f'IF(SUMPRODUCT(--{same}),SUMPRODUCT({same}*{positions}),"?")'
+            if axis.numeric:
+                read = f"IF(ISNUMBER({entry}),{entry},{read})"
+            if optional:
+                tests.append(f'{entry}<>"{NOT_APPLICABLE}"')
+            if a in self.model.conditions:
+                parent, allowed = self.model.conditions[a]
+                tests.append(f"OR({','.join(f'{self.positions[parent][j]}={at}' for at in allowed)})")
+            value = start if slot.start.offered and start is not None else ""
+            cells.append(Cell(f'IF(AND({",".join(tests)}),{read},"")', value))
+        return self.line(f"{axis.name}: position", cells)
 
-    def _positions(self) -> dict[int, list[tuple[str, Any]]]:
-        """By attribute: its position, "" where it does not apply, or "?" if the entry cannot be read."""
-        found: dict[int, list[tuple[str, Any]]] = {}
-        conditions, axes = self.model.conditions, self.model.axes
-        for a in [*(a for a in range(len(axes)) if a not in conditions), *conditions]:
-            labels, positions, _ = self.levels[a]
-            cells = []
-            for j, slot in enumerate(self.slots):
-                entry, start = slot.entries[a], slot.positions[a]
-                # EXACT, because MATCH ignores letter case and reads * and ? as wildcards.
-                known = f'IF(SUMPRODUCT(--EXACT({labels},{entry})),SUMPRODUCT(EXACT({labels},{entry})*{positions}),"?")'
-                read = f"IF(ISNUMBER({entry}),{entry},{known})" if axes[a].numeric else known
-                if a in conditions:
-                    parent, at = conditions[a]
-                    applies = "OR(" + ",".join(f"{found[parent][j][0]}={one!r}" for one in at) + ")"
-                else:
-                    applies = f'NOT(EXACT({entry},"{NOT_APPLICABLE}"))'
-                cells.append(
-                    (
-                        f'=IF(AND({self.on[j][0]},{applies}),{read},"")',
-                        start if slot.offered and start is not None else "",
-                    )
-                )
-            found[a] = self.line(f"{axes[a].name}: position", cells)
-        return found
-
-    def _state(self, a: int) -> list[tuple[str, Any]]:
+    def _state(self, a: int) -> list[Cell]:
         axis, cells = self.model.axes[a], []
-        for j, (at, value) in enumerate(self.positions[a]):
-            low, high = self.model.limits(a, self.slots[j].positions)
-            ends = (
-                self._own_limits(j)
-                if a == self.model.price and self.model.price_ranges
-                else (repr(low), repr(high))
-            )
-            readable = f"IF(ISNUMBER({at}),{at}>0,FALSE)" if axis.log else f"ISNUMBER({at})"
-            formula = f'=IF({at}="",0,IF({readable},IF(OR({at}<{ends[0]},{at}>{ends[1]}),1,0),2))'
-            cells.append((formula, value != "" and not low <= value <= high))
+        own = self._own_prices() if a == self.model.price and self.model.price_ranges else None
+        for j, at in enumerate(self.positions[a]):
+            low, high = self.model.limits(a, self.slots[j].start.at)
+            outside = own[j].format(at) if own else f"OR({at}<{low},{at}>{high})"
+            readable = f"N({at})>0" if axis.log else f"ISNUMBER({at})"
+            formula = f'IF({at}="",0,IF({readable},IF({outside},1,0),2))'
+            cells.append(Cell(formula, at.value != "" and not low <= at.value <= high))
         return self.line(f"{axis.name}: 1 if untested, 2 if unreadable", cells)
 
-    def _own_limits(self, j: int) -> tuple[str, str]:
-        """Formulas for the lowest and highest price that was shown with a slot's levels."""
+    def _own_prices(self) -> list[str]:
+        """For each slot, a test that the price {0} is outside those shown with its levels."""
         ranges = self.model.price_ranges
-        by = list(ranges[0][0])
-        if not j:
-            keys = [(self.model.axes[a].name, [at[a] for at, _, _ in ranges]) for a in by]
-            ends = [("Lowest", [low for _, low, _ in ranges]), ("Highest", [high for _, _, high in ranges])]
-            self._price_table = self.table("Prices shown", keys + ends)
-        *keys_at, lows, highs = self._price_table
-        match = "*".join(f"({key}={self.positions[a][j][0]})" for a, key in zip(by, keys_at, strict=True))
-        return f"SUMPRODUCT({match}*{lows})", f"SUMPRODUCT({match}*{highs})"
+        ends = [("Lowest", [low for _, low, _ in ranges]), ("Highest", [high for _, _, high in ranges])]
+        lows, highs = self.table("Prices shown", ends)
+        tests = self._inside("Shown with", [rule for rule, _, _ in ranges])
+        return [f"SUMPRODUCT({test}*({lows}<={{0}}))*SUMPRODUCT({test}*({highs}>={{0}}))=0" for test in tests]
 
-    def _columns(self, a: int, state: list[tuple[str, Any]]) -> list[list[tuple[str, float]]]:
-        """For each of an attribute's columns, each slot's formula and value."""
-        axis, effect = self.model.axes[a], self.model.market.utilities.coding.effects[a]
-        knots, *tables = self.table(
-            f"{axis.name}: the model's columns",
-            [("Position", axis.knots.tolist()), *zip(effect.columns, axis.rows.T, strict=True)],
-        )
-        starts = [(-1, 0.0) if value == "" else axis.stretch(value) for _, value in self.positions[a]]
-        lefts = self.line(
-            f"{axis.name}: knot below",
-            [
-                (
-                    f'=IF(OR({at}="",{fault}=2),0,MAX(1,MIN({len(axis.knots) - 1},SUMPRODUCT(--({knots}<={at})))))',
-                    left + 1,
-                )
-                for (at, _), (fault, _), (left, _) in zip(self.positions[a], state, starts, strict=True)
-            ],
-        )
-        scale, cells = "LN({})" if axis.log else "{}", []
-        for (at, _), (left, _), (_, value) in zip(self.positions[a], lefts, starts, strict=True):
-            start, here, end = map(scale.format, (f"INDEX({knots},{left})", at, f"INDEX({knots},{left}+1)"))
-            cells.append((f"=IF({left},({here}-{start})/({end}-{start}),0)", value))
-        alongs = self.line(f"{axis.name}: way to the next knot", cells)
-        return [
-            [
-                (
-                    f"=IF({left},(1-{along})*INDEX({table},{left})+{along}*INDEX({table},{left}+1),0)",
-                    (1 - far) * values[knot - 1] + far * values[knot] if knot else 0.0,
-                )
-                for (left, knot), (along, far) in zip(lefts, alongs, strict=True)
-            ]
-            for table, values in zip(tables, axis.rows.T, strict=True)
-        ]
-
-    def _design(self, mains: list[list[list[tuple[str, float]]]]) -> None:
-        """A row for each of the model's columns, in its order."""
-        coding, count = self.model.market.utilities.coding, len(self.slots)
-        names, self._top = iter(": ".join(dict.fromkeys(key)) for key in coding.columns), self._row + 1
-        written = [[self.line(next(names), [*cells, (None, 0.0)]) for cells in main] for main in mains]
-        rows = [row for main in written for row in main]
-        for a, b in coding.interactions:
-            for first in written[a]:
-                for second in written[b]:
-                    cells = [(f"={x}*{y}", u * v) for (x, u), (y, v) in zip(first, second, strict=True)]
-                    rows.append(self.line(next(names), cells))
-        if coding.study.none:
-            rows.append(self.line(next(names), [(None, 0.0)] * count + [(None, 1.0)]))
-        self.design = np.array([[value for _, value in row] for row in rows])
-        self.design_range = self.products.span(self._top, 1, self._row, count + 1)
-
-    def _verdicts(self, states: list[list[tuple[str, Any]]]) -> None:
-        count, most = len(self.slots), 1 if self.model.market.extrapolate else 0
-        worst = self.line(
-            "Worst entry",
-            [
-                (f"=MAX({','.join(at for at, _ in own)})", max(value for _, value in own))
-                for own in zip(*states, strict=True)
-            ],
-        )
-        faults = f"MAX({self.products.span(self._row, 1, self._row, count)})<={most}"
-        tangled = self._tangled()
-        self.usable = self.line(
-            "Shares can be given",
-            [(f"=IF(AND({faults},SUM({self._on_range})>0,{'+'.join(at for at, _ in tangled)}=0),1,0)", 1)],
-        )[0][0]
-        self.problems = []
-        for (on, _), (fault, state), (barred, is_barred), (lost, _) in zip(
-            self.on, worst, self._barred(), tangled, strict=False
-        ):
-            words = [
-                "Choose a level, or type a number",
-                "Outside the tested range",
-                "Cannot be compared: see the notes",
-                "Prohibited: nobody was shown it",
-            ]
-            formula = f'=IF({on},IF({fault}=2,"{words[0]}",IF({lost},"{words[2]}",IF({fault}=1,"{words[1]}",IF({barred},"{words[3]}","")))),"")'
-            self.problems.append((formula, words[1] if state else words[3] if is_barred else ""))
-        self.problems.append((f'=IF({tangled[-1][0]},"{words[2]}","")', ""))
-
-    def _tangled(self) -> list[tuple[str, Any]]:
-        """Whether the answers leave each alternative's difference from the first product open."""
-        confounding, count = self.model.market.utilities.confounding, len(self.slots)
-        label, sheet = "Cannot be compared", self.products
-        if not confounding.directions.size:
-            return self.line(label, [(None, 0)] * (count + 1))
-        directions = [
-            (f"Direction {number + 1}", values) for number, values in enumerate(confounding.directions.T)
-        ]
-        scales, *ranges = self.table(
-            "What the answers cannot tell", [("Scale", confounding.scales.tolist()), *directions]
-        )
-        first = next(j for j, slot in enumerate(self.slots) if slot.offered)
-        bottom = self._top + len(self.design) - 1
-        sheet.put(0, count + 2, "First on offer", "head")
-        for row, values in enumerate(self.design, self._top):
-            pick = f"=IFERROR(INDEX({sheet.span(row, 1, row, count)},MATCH(1,{self._on_range},0)),0)"
-            sheet.formula(row, count + 2, pick, values[first])
-        cells = []
-        for column, (on, _) in enumerate(self.on, 1):
-            gap = f"({sheet.span(self._top, column, bottom, column)}-{sheet.span(self._top, count + 2, bottom, count + 2)})"
-            drift = "+".join(f"SUMPRODUCT({gap}*{one})^2" for one in ranges).replace(f"{sheet.name}!", "")
-            cells.append(
-                (f"=IF(SQRT({drift})>0.000001*SQRT(SUMPRODUCT(({gap}/{scales})^2))+1E-10,{on},0)", 0)
-            )
-        return self.line(label, cells)
-
-    def _barred(self) -> list[tuple[str, Any]]:
-        rules = [{a: ends for a, *ends in rule} for rule in self.model.prohibitions]
-        terms: list[list[str]] = [[] for _ in self.slots]
-        involved = sorted({a for rule in rules for a in rule})
+    def _inside(self, title: str, rules: Sequence[Sequence[tuple[int, float, float]]]) -> list[str]:
+        """Write rules to Coding. Returns, for each slot, an array that marks those which it lies inside."""
+        spans = [{a: (0, above, below) for a, above, below in rule} for rule in rules]
+        involved = sorted({a for span in spans for a in span})
         columns = [
-            (
-                f"{self.model.axes[a].name}: {word}",
-                [[0, *rule[a]][part] if a in rule else 1 for rule in rules],
-            )
+            (f"{self.model.axes[a].name}: {word}", [span.get(a, (1, 0, 0))[part] for span in spans])
             for a in involved
             for part, word in enumerate(["any", "above", "below"])
         ]
-        ranges = iter(self.table("Prohibitions", columns) if rules else [])
+        ranges, terms = iter(self.table(title, columns)), []
         for a in involved:
             free, above, below = next(ranges), next(ranges), next(ranges)
-            for own, (at, _) in zip(terms, self.positions[a], strict=True):
-                own.append(f"({free}+ISNUMBER({at})*({above}<{at})*({below}>{at}))")
+            terms.append(
+                [f"({free}+ISNUMBER({at})*({above}<{at})*({below}>{at}))" for at in self.positions[a]]
+            )
+        return ["*".join(own) for own in zip(*terms, strict=True)]
+
+    def _look_up(self, a: int, axis: Axis, title: str) -> list[list[Cell]]:
+        """For each column of an axis, the formula that gives it at each slot's position."""
+        columns = [(f"Column {number}", values) for number, values in enumerate(axis.rows.T.tolist(), 1)]
+        knots, *tables = self.table(f"{title}, by position", [("Position", axis.knots.tolist()), *columns])
+        places = self.positions[a]
+        starts = [(-1, 0.0) if at.value == "" else axis.stretch(at.value) for at in places]
         cells = []
-        for slot, own in zip(self.slots, terms, strict=True):
-            at = slot.positions
-            broken = [
-                all(at[a] is not None and low < at[a] < high for a, (low, high) in rule.items())
-                for rule in rules
-            ]
-            cells.append((f"=SUMPRODUCT({'*'.join(own)})" if rules else None, slot.offered * sum(broken)))
-        return self.line("Prohibitions broken", cells)
+        for at, state, (knot, _) in zip(places, self._states[a], starts, strict=True):
+            below = f"MAX(1,MIN({len(axis.knots) - 1},SUMPRODUCT(--({knots}<={at}))))"
+            cells.append(Cell(f'IF(OR({at}="",{state}=2),0,{below})', knot + 1))
+        lefts = self.line(f"{title}: row below", cells)
+        scale, cells = "LN({})" if axis.log else "{}", []
+        for at, left, (_, along) in zip(places, lefts, starts, strict=True):
+            start, here, end = map(scale.format, (f"INDEX({knots},{left})", at, f"INDEX({knots},{left}+1)"))
+            cells.append(Cell(f"IF({left},({here}-{start})/({end}-{start}),0)", along))
+        alongs = self.line(f"{title}: way to the next row", cells)
 
+        def blend(table: str, values: Sequence[float], left: Cell, along: Cell) -> Cell:
+            formula = f"IF({left},(1-{along})*INDEX({table},{left})+{along}*INDEX({table},{left}+1),0)"
+            value = (1 - along.value) * values[left.value - 1] + along.value * values[left.value]
+            return Cell(formula, value if left.value else 0.0)
 
-def write_draws(sheet: Sheet, work: Workings, utilities: Utilities, group: str) -> list[tuple[str, float]]:
-    """Fill Draws, and return the formula and value of each alternative's share. `group` holds a group's number."""
-    model, cells = work.model, sheet.cells
-    order = model.row_order(utilities.coefficients)
-    draws = utilities.draws if utilities.posterior else utilities.coefficients[None]
-    beta = draws[:, order].swapaxes(0, 1).reshape(-1, draws.shape[2])
-    weights, rows = utilities.weights[order].repeat(len(draws)) / len(draws), len(beta)
-    edge = 0
+        return [
+            [blend(table, values, *place) for place in zip(lefts, alongs, strict=True)]
+            for table, (_, values) in zip(tables, columns, strict=True)
+        ]
 
-    def block(
-        headings: Sequence[str], values: np.ndarray, *, array: str = "", each: str = ""
-    ) -> tuple[str, str]:
-        """Write columns, as numbers, one array formula or a formula a row. Returns their range, and row #'s."""
-        nonlocal edge
-        left, edge, table = edge, edge + len(headings), values.reshape(rows, -1).tolist()
-        for column, heading in enumerate(headings, left):
-            sheet.put(0, column, heading, "head")
-        if array:
-            cells.write_array_formula(1, left, rows, edge - 1, f"{{={array}}}", None, table[0][0])
-        for row, numbers in enumerate(table, 1):
-            for column, number in enumerate(numbers, left):
-                if each:
-                    cells.write_formula(row, column, each.replace("#", str(row + 1)), None, number)
-                elif not (array and row == 1 and column == left):
-                    cells.write_number(row, column, number)
-        return sheet.span(1, left, rows, edge - 1), f"{xl_col_to_name(left)}#:{xl_col_to_name(edge - 1)}#"
+    def _design(self, mains: list[list[list[Cell]]]) -> None:
+        """A row for each of the model's columns, in its order."""
+        coding, count = self.model.market.utilities.coding, len(self.slots)
+        names, self._top = iter(self.model.column_names), self._row + 1
+        written = [[self.line(next(names), [*cells, 0.0]) for cells in main] for main in mains]
+        rows = [row for main in written for row in main]
+        for first, second in ((x, y) for a, b in coding.interactions for x in written[a] for y in written[b]):
+            cells = [Cell(f"{x}*{y}", x.value * y.value) for x, y in zip(first, second, strict=True)]
+            rows.append(self.line(next(names), cells))
+        if coding.study.none:
+            rows.append(self.line(next(names), [0.0] * count + [1.0]))
+        self.design = np.array([[cell.value for cell in row] for row in rows])
+        self.design_range = self.products.span(self._top, 1, self._row, count + 1)
 
-    if utilities.membership is None:
-        traits = list(dict.fromkeys(one.trait for one in model.groups[1:]))
-        numbers = np.ones((len(order), 1 + len(traits)))
-        for number, one in enumerate(model.groups[1:], 2):
-            numbers[np.asarray(one.members)[order], 1 + traits.index(one.trait)] = number
-        block(["Weight"], weights)
-        _, own = block(
-            ["Everyone", *(f"{trait or 'Segment'} (group)" for trait in traits)],
-            numbers.repeat(len(draws), 0),
-        )
-        weight = f"A#*(COUNTIF({own},{group})>0)"
-    else:
-        table = np.array([one.spread(utilities, one.of(utilities).weights)[order] for one in model.groups]).T
-        weight = f"INDEX({block([f'Weight in {one.name}' for one in model.groups], table)[1]},1,{group})"
-    coefficients, _ = block([": ".join(dict.fromkeys(key)) for key in utilities.coding.columns], beta)
-    names = [*(f"product {j + 1}" for j in range(len(work.slots))), NONE]
-    utility = beta @ work.design * model.market.exponent + [value for _, value in work.offsets]
-    formula = f"MMULT({coefficients},{work.design_range})*{model.market.exponent!r}+{work.offset_range}"
-    all_utility, own = block([f"Utility of {name}" for name in names], utility, array=formula)
-    formula = f"EXP({all_utility}-{block(['Highest'], utility.max(axis=1), each=f'=MAX({own})')[0]})"
-    if 0 < (keep := model.keep) < len(names):
-        cut = np.sort(utility)[:, [-keep]]
-        cuts, its = block(["Last to count"], cut, each=f"=LARGE({own},{keep})")
-        its = its.partition(":")[0]
-        split = (keep - (utility > cut).sum(axis=1)) / (utility == cut).sum(axis=1)
-        tie = f"=({keep}-SUMPRODUCT(--({own}>{its})))/SUMPRODUCT(--({own}={its}))"
-        formula += (
-            f"*(({all_utility}>{cuts})+({all_utility}={cuts})*{block(['Its part'], split, each=tie)[0]})"
-        )
-    chances, first = odds(utility.T, keep).T, edge
-    _, own = block([f"Odds of {name}" for name in names], chances, array=formula)
-    factors = weights / chances.sum(axis=1)
-    scale, _ = block(["Weight over total odds"], factors, each=f"={weight}/SUM({own})")
-    cells.freeze_panes(1, 0)
-    cells.set_column(0, edge, 14)
-    cells.set_row(0, 48)
-    return [
-        (f"SUMPRODUCT({scale},{sheet.span(1, column, rows, column)})", share)
-        for column, share in enumerate((factors @ chances).tolist(), first)
-    ]
+    def _offsets(self) -> list[Cell]:
+        offsets = [*(slot.start.offset for slot in self.slots), self.model.market.adjustments.get(NONE, 0.0)]
+        pairs = zip(self.on, self.line("Calibration", offsets), strict=True)
+        cells = [Cell(f"IF({on},{own},{_ABSENT})", own.value if on.value else _ABSENT) for on, own in pairs]
+        return self.line("Constant", cells)
+
+    def _costs(self) -> list[Cell]:
+        parts = [self.line("Base cost", [slot.start.cost or 0.0 for slot in self.slots])]
+        for a, axis in self.model.costs.items():
+            title = f"Cost of {axis.name}"
+            parts.append(self.line(title, self._look_up(a, axis, title)[0]))
+        sums = [
+            Cell("+".join(map(str, own)), sum(part.value for part in own)) for own in zip(*parts, strict=True)
+        ]
+        return self.line("Unit cost", sums)
+
+    def _verdicts(self) -> tuple[Cell, list[Cell]]:
+        by_slot = zip(*self._states, strict=True)
+        worst = [Cell(f"MAX({','.join(map(str, own))})", max(one.value for one in own)) for own in by_slot]
+        worst = self.line("Worst entry", worst)
+        tests = [f"MAX({self._last_row()})<={int(self.model.market.extrapolate)}", f"SUM({self._on_range})>0"]
+        tangled = self.line("Cannot be compared", self._tangled())
+        tests.append(f"SUM({self._last_row()},{tangled[-1]})=0")
+        (usable,) = self.line("Shares can be given", [Cell(f"IF(AND({','.join(tests)}),1,0)", 1)])
+        barred, problems = self.line("Prohibitions broken", self._barred()), []
+        for state, lost, broken in zip(worst, tangled, barred, strict=False):
+            flags = f'IF({state}=1,"{_UNTESTED}",IF({broken},"{_PROHIBITED}",""))'
+            formula = f'IF({state}=2,"{_UNREADABLE}",IF({lost},"{_TANGLED}",{flags}))'
+            problems.append(Cell(formula, _UNTESTED if state.value else _PROHIBITED if broken.value else ""))
+        return usable, [*problems, Cell(f'IF({tangled[-1]},"{_TANGLED}","")', "")]
+
+    def _last_row(self) -> str:
+        return self.products.span(self._row, 1, self._row, len(self.slots))
+
+    def _tangled(self) -> Sequence[Cell | float]:
+        """Whether the answers leave open how each alternative differs from the first product on offer."""
+        confounding, sheet, count = self.model.market.utilities.confounding, self.products, len(self.slots)
+        if not confounding.directions.size:
+            return [0.0] * (count + 1)
+        (scales,) = self.table("The columns' spread", [("Spread", confounding.scales.tolist())])
+        columns = list(zip(self.model.column_names, confounding.directions.tolist(), strict=True))
+        ranges = self.table("Directions that the answers leave open", columns)
+        directions = f"{ranges[0].partition(':')[0]}:{ranges[-1].partition(':')[2]}"
+        first = next(j for j, slot in enumerate(self.slots) if slot.start.offered)
+        sheet.put(0, count + 2, "First on offer", "head")
+        for row, values in enumerate(self.design, self._top):
+            pick = f"IFERROR(INDEX({sheet.span(row, 1, row, count)},MATCH(1,{self._on_range},0)),0)"
+            sheet.put(row, count + 2, Cell(pick, values[first]))
+        *own, reference = (sheet.span(self._top, column, row, column) for column in range(1, count + 3))
+        cells = []
+        for on, gap in zip(self.on, (f"({one}-{reference})" for one in own), strict=True):
+            drift, size = (
+                f"SQRT(SUMPRODUCT({x}^2))" for x in (f"MMULT({directions},{gap})", f"({gap}/{scales})")
+            )
+            cells.append(Cell(f"IF({drift}>0.000001*{size}+1E-10,{on},0)", 0))
+        return cells
+
+    def _barred(self) -> Sequence[Cell | float]:
+        rules = self.model.prohibitions
+        if not rules:
+            return [0.0] * len(self.slots)
+        return [
+            Cell(
+                f"SUMPRODUCT({test})", slot.start.offered * sum(inside(rule, slot.start.at) for rule in rules)
+            )
+            for slot, test in zip(self.slots, self._inside("Prohibitions", rules), strict=True)
+        ]

@@ -34,17 +34,16 @@ class Group:
             return utilities.select_units([utilities.units[self.segment]])
         return utilities if self.members is None else utilities.select_respondents(self.members)
 
-    def spread(self, utilities: Utilities, values: np.ndarray) -> np.ndarray:
-        """Figures (..., unit) of this group's units, among zeros for the other units."""
-        wide = np.zeros((*values.shape[:-1], len(utilities.units)))
+    def fraction(self, utilities: Utilities) -> float:
+        """The group's weighted share of the sample."""
         if self.segment is not None:
-            wide[..., [self.segment]] = values
-        else:
-            wide[
-                ...,
-                self.members if self.members is not None and utilities.membership is None else slice(None),
-            ] = values
-        return wide
+            return float(utilities.weights[self.segment])
+        weights = utilities.respondents.weights
+        return 1.0 if self.members is None else float(weights[self.members].sum() / weights.sum())
+
+    def spread(self, utilities: Utilities, values: np.ndarray) -> np.ndarray:
+        """Figures (..., unit) of this group, with zeros for the other segments if it is one."""
+        return values if self.segment is None else values * np.eye(len(utilities.units))[self.segment]
 
 
 def groups_of(
@@ -52,7 +51,8 @@ def groups_of(
 ) -> tuple[list[Group], list[str]]:
     """Everyone, the segments and the values of traits; and the names of the traits that were left out."""
     people = utilities.respondents
-    groups, left_out = [Group("All respondents", len(people))], []
+    groups = [Group("All respondents", len(people))]
+    left_out: list[str] = []
     if len(utilities.units) == 1:
         return groups, left_out
     counted = people.weights > 0

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment
 
-from ..charts.formats import money_pattern
-from ..core.errors import ConjointError
 from ..core.files import write_text
 from ..core.study import NONE
 from ..core.utilities import Utilities
 from .export_groups import Group
-from .export_model import MOST_PRODUCTS, NOT_APPLICABLE, Export, Look, Model, check_suffix
+from .export_look import Look
+from .export_model import MOST_PRODUCTS, NOT_APPLICABLE, Axis, Export, Model, TooLarge, check_suffix
 from .page import asset
 
 _USUAL_NUMBERS = 2_000_000  # about 5 MB, which still goes by email
@@ -66,7 +65,7 @@ def _thinned(utilities: Utilities) -> tuple[Utilities, np.ndarray]:
     total, units, parameters = utilities.draws.shape
     count = min(total, max(_LEAST_DRAWS, _USUAL_NUMBERS // (units * (parameters + 1))))
     if count * units * parameters > _MOST_NUMBERS:
-        raise ConjointError(
+        raise TooLarge(
             f"{units:,} respondents with {parameters} part-worths each are too many for a browser."
             " Export a latent class fit, or one subgroup at a time."
         )
@@ -83,47 +82,43 @@ def _thinned(utilities: Utilities) -> tuple[Utilities, np.ndarray]:
 def _market(model: Model, look: Look) -> dict[str, Any]:
     market, study = model.market, model.market.study
     coding, confounding = market.utilities.coding, market.utilities.confounding
+    described = zip(model.axes, look.headings(model), model.optional, strict=True)
     axes = [
-        asdict(axis)
-        | {"knots": axis.knots.tolist(), "rows": axis.rows.tolist(), "optional": optional}
-        | {"unit": look.currency if axis.name == study.price else axis.unit}
-        for axis, optional in zip(model.axes, model.optional, strict=True)
+        _table(axis) | {"heading": heading, "optional": optional} for axis, heading, optional in described
     ]
     scenarios = [
-        {
-            "name": label,
-            "products": [
-                {
-                    "name": name,
-                    "at": model.positions(levels),
-                    "offset": one.adjustments.get(name, 0),
-                    "offered": one.availability.get(name, 1) > 0,
-                }
-                for name, levels in one.products.items()
-            ],
-        }
-        for label, one in model.markets.items()
+        {"name": name, "products": list(map(asdict, model.offers(one)))}
+        for name, one in model.markets.items()
     ]
     return {
         "axes": axes,
         "interactions": coding.interactions,
         "scenarios": scenarios,
+        "blank": asdict(model.blank),
+        "conditions": [[a, *condition] for a, condition in model.conditions.items()],
+        "priceRanges": model.price_ranges,
+        "costs": [[a, _table(axis)] for a, axis in model.costs.items()],
+        "measures": model.measures,
         "noneRow": coding.none_row.tolist() if study.none else None,
         "none": market.none,
         "noneOffset": market.adjustments.get(NONE, 0),
-        "exponent": market.exponent,
+        "exponent": float(market.exponent),
         "keep": model.keep,
-        "extrapolate": market.extrapolate,
+        "extrapolate": bool(market.extrapolate),
         "confidence": market.confidence,
         "prohibitions": model.prohibitions,
         "directions": confounding.directions.T.tolist(),
         "scales": confounding.scales.tolist(),
         "price": model.price,
-        "size": market.size,
-        "currency": money_pattern(look.currency).format(0).removesuffix("0.00"),
+        "size": float(market.size or 0),
+        "currency": look.symbol,
         "notApplicable": NOT_APPLICABLE,
         "mostProducts": MOST_PRODUCTS,
     }
+
+
+def _table(axis: Axis) -> dict[str, Any]:
+    return asdict(axis) | {"knots": axis.knots.tolist(), "rows": axis.rows.tolist()}
 
 
 def _population(model: Model, utilities: Utilities, steps: np.ndarray) -> dict[str, Any]:
@@ -131,7 +126,7 @@ def _population(model: Model, utilities: Utilities, steps: np.ndarray) -> dict[s
     numbers = np.concatenate([utilities.draws, utilities.weight_draws[..., None]], axis=2)[:, order] / steps
 
     def described(group: Group) -> dict[str, Any]:
-        entry = {"name": group.name, "people": group.people}
+        entry = {"name": group.name, "people": group.people, "fraction": group.fraction(utilities)}
         if utilities.membership is None:
             members = np.ones(len(order), dtype=bool) if group.members is None else group.members[order]
             return entry | {"members": "".join(np.where(members, "1", "0"))}

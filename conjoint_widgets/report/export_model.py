@@ -1,31 +1,36 @@
 """What the two exported simulators share: a market as plain tables, its filters, and the look."""
 
 import re
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..charts.chart import PALETTE
-from ..charts.formats import currency_of
 from ..core.answers import NOT_SHOWN
 from ..core.coding import Effect
-from ..core.errors import ConjointError, listing
-from ..core.study_file import StudyFile
+from ..core.errors import ConjointError
+from ..core.study import Combination
 from ..core.utilities import Utilities, utilities_of
+from ..market.money import MEASURES
 from ..market.product import amount_of, level_at
 from ..market.rules import RULES, comparable, simulate
 from ..market.scenarios import Scenarios
 from ..market.simulator import Market
 from .export_groups import Group, groups_of
-from .inputs import ReportSettings
 
 NOT_APPLICABLE = "(does not apply)"
 MOST_PRODUCTS = 100
+
+Rule: TypeAlias = list[tuple[int, float, float]]
+"""(attribute, above, below). It holds for a product whose positions lie strictly inside all of them."""
+
+
+class TooLarge(ConjointError):
+    """The study is beyond what this kind of file can hold. A report goes on without it."""
 
 
 @dataclass(frozen=True)
@@ -95,13 +100,20 @@ class Axis:
         start, at, end = np.log(points) if self.log else points
         return left, float((at - start) / (end - start))
 
-    def span(self, position: float) -> tuple[float, float]:
-        """The levels on either side. A prohibition of this level holds strictly between them."""
-        below, above = (
-            [p for p in self.positions if p < position],
-            [p for p in self.positions if p > position],
-        )
-        return max(below, default=-1e300), min(above, default=1e300)
+
+@dataclass(frozen=True)
+class Offer:
+    """A product as positions, with None where an attribute does not apply. Its base `cost` may be unknown."""
+
+    name: str
+    at: list[float | None]
+    offered: bool
+    offset: float
+    cost: float | None
+
+
+def inside(rule: Rule, at: Sequence[float | None]) -> bool:
+    return all((place := at[a]) is not None and above < place < below for a, above, below in rule)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,16 +140,12 @@ class Model:
             raise ConjointError("segments takes a latent class fit. Make one with fit_latent_class.")
         groups, left_out = groups_of(utilities, found, filters)
         if found is not utilities and any(not group.trait for group in groups[1:]):
-            notes.append(
-                "In the filter, each respondent counts in the segment to which they most likely belong."
-            )
+            notes.append("The filter counts each respondent in the segment to which they most likely belong.")
         axes = tuple(map(Axis.of, utilities.coding.effects))
-        model = cls(
-            markets, axes, groups, tuple(left_out), found, (*_notes(next(iter(markets.values()))), *notes)
-        )
+        model = cls(markets, axes, groups, tuple(left_out), found, tuple(notes))
         if len(model.products) > MOST_PRODUCTS:
-            raise ConjointError(
-                f"There are {len(model.products):,} products, and an exported simulator takes {MOST_PRODUCTS}."
+            raise TooLarge(
+                f"There are {len(model.products):,} products, and an export takes {MOST_PRODUCTS}. Use fewer."
             )
         return model
 
@@ -150,63 +158,118 @@ class Model:
         """How many of a person's best alternatives get a share, or 0 for all."""
         return {"logit": 0, "top_n": self.market.top_n}.get(self.market.rule, 1)
 
-    @property
-    def products(self) -> dict[str, Market]:
-        """Every product's name, with the first market that has it."""
-        products: dict[str, Market] = {}
-        for market in self.markets.values():
-            products |= {name: market for name in market.products if name not in products}
-        return products
+    @cached_property
+    def products(self) -> list[Offer]:
+        """The starting market's products, and then those that only scenarios have, which are not on offer."""
+        products = {offer.name: offer for offer in self.offers(self.market)}
+        for offer in (offer for market in self.markets.values() for offer in self.offers(market)):
+            products.setdefault(offer.name, replace(offer, offered=False))
+        return list(products.values())
 
-    @property
-    def optional(self) -> list[bool]:
-        """For each attribute, whether some product goes without it."""
-        products = [levels for market in self.markets.values() for levels in market.products.values()]
-        return [any(levels[axis.name] is None for levels in products) for axis in self.axes]
+    @cached_property
+    def blank(self) -> Offer:
+        """What a new product starts as. It is not calibrated, and not the status quo."""
+        marked = bool(self.market.study.status_quo)
+        first = next((one for one in self.products if not marked or one.at[-1] == 1), self.products[0])
+        return replace(first, offset=0.0, offered=True)
 
-    @property
-    def prohibitions(self) -> list[list[tuple[int, float, float]]]:
-        """Each rule as (attribute, above, below): it bars a product that lies inside all of them."""
-        study = self.market.study
+    def offers(self, market: Market) -> list[Offer]:
+        base = market.base_cost or 0.0
         return [
-            [
-                (a, *self.axes[a].span(self.position(a, study.attributes[a].levels[level])))
-                for a, level in rule
-            ]
-            for rule in study.prohibited + study.excluded
+            Offer(
+                name,
+                [
+                    None if level is None else self.position(a, level)
+                    for a, level in enumerate(levels.values())
+                ],
+                market.availability.get(name, 1) > 0,
+                market.adjustments.get(name, 0.0),
+                base.get(name) if isinstance(base, Mapping) else float(base),
+            )
+            for name, levels in market.products.items()
         ]
-
-    @property
-    def price(self) -> int | None:
-        study = self.market.study
-        return study.position(study.price) if study.price else None
-
-    @property
-    def conditions(self) -> dict[int, tuple[int, list[float]]]:
-        """By attribute, parents first: its parent, and the parent's positions at which it applies."""
-        return {}
-
-    @property
-    def price_ranges(self) -> list[tuple[dict[int, float], float, float]]:
-        """With conditional prices: positions by attribute, and the lowest and highest price shown there."""
-        return []
-
-    def limits(self, attribute: int, positions: Sequence[float | None]) -> tuple[float, float]:
-        """The tested range of an attribute, for the product at these positions."""
-        for at, low, high in self.price_ranges if attribute == self.price else ():
-            if all(positions[a] == position for a, position in at.items()):
-                return low, high
-        return float(self.axes[attribute].knots[0]), float(self.axes[attribute].knots[-1])
 
     def position(self, attribute: int, level: Any) -> float:
         known = self.market.study.attributes[attribute]
         return known.index(level) + 1.0 if known.values is None else float(amount_of(known, level))
 
-    def positions(self, levels: Mapping[str, Any]) -> list[float | None]:
-        return [None if level is None else self.position(a, level) for a, level in enumerate(levels.values())]
+    @cached_property
+    def column_names(self) -> list[str]:
+        return [": ".join(dict.fromkeys(key)) for key in self.market.utilities.coding.columns]
+
+    @cached_property
+    def price(self) -> int | None:
+        study = self.market.study
+        return study.position(study.price) if study.price else None
+
+    @property
+    def measures(self) -> list[str]:
+        return list(MEASURES[: 1 if self.price is None else 3 if self.market.has_costs else 2])
+
+    @cached_property
+    def costs(self) -> dict[int, Axis]:
+        """By attribute, its cost as an axis with one column."""
+        study, axes = self.market.study, {}
+        for name, costs in self.market.costs.items():
+            a = study.position(name)
+            labels = costs if study[name].continuous else study[name].levels
+            table = np.array(sorted((self.position(a, label), costs.get(label, 0.0)) for label in labels))
+            axes[a] = replace(self.axes[a], knots=table[:, 0], rows=table[:, 1:], log=False)
+        return axes
+
+    @cached_property
+    def conditions(self) -> dict[int, tuple[int, list[float]]]:
+        """By attribute, parents first: its parent, and the parent's positions at which it applies."""
+        conditions = self.market.study.conditions
+        return {a: (parent, [self.axes[parent].positions[at] for at in own]) for a, parent, own in conditions}
+
+    @cached_property
+    def optional(self) -> list[bool]:
+        """For each attribute, whether some product goes without it where it could have it."""
+        products = [offer.at for market in self.markets.values() for offer in self.offers(market)]
+
+        def lacks(at: Sequence[float | None], a: int) -> bool:
+            parent, allowed = self.conditions.get(a, (a, [None]))
+            return at[a] is None and at[parent] in allowed
+
+        return [any(lacks(at, a) for at in products) for a in range(len(self.axes))]
+
+    @cached_property
+    def prohibitions(self) -> list[Rule]:
+        study = self.market.study
+        return [self._rule(combination) for combination in study.prohibited + study.excluded]
+
+    @cached_property
+    def price_ranges(self) -> list[tuple[Rule, float, float]]:
+        """With conditional prices, each kind of product with its lowest and highest price."""
+        study, ranges = self.market.study, []
+        if table := study.price_table:
+            for key, tiers in table.rows:
+                amounts = np.array(study.attributes[table.price].values)[list(tiers)].tolist()
+                ranges.append(
+                    (self._rule(tuple(zip(table.by, key, strict=True))), min(amounts), max(amounts))
+                )
+        return ranges
+
+    def limits(self, attribute: int, at: Sequence[float | None]) -> tuple[float, float]:
+        """The tested range of an attribute, for the product at these positions."""
+        if attribute != self.price or not self.price_ranges:
+            return float(self.axes[attribute].knots[0]), float(self.axes[attribute].knots[-1])
+        ends = [end for rule, *own in self.price_ranges if inside(rule, at) for end in own]
+        return min(ends, default=np.inf), max(ends, default=-np.inf)
+
+    def _rule(self, combination: Combination) -> Rule:
+        """An amount between two levels counts as either, because it is interpolated from both."""
+        rule = []
+        for a, level in combination:
+            values = self.market.study.attributes[a].values
+            places = np.array(values or self.axes[a].positions)
+            lower, higher = places[places < places[level]], places[places > places[level]]
+            rule.append((a, float(lower.max(initial=-1e300)), float(higher.min(initial=1e300))))
+        return rule
 
     def row_order(self, coefficients: np.ndarray) -> np.ndarray:
-        """Units in an order that says nothing of the answers file's. People who weigh nothing are left out."""
+        """Units in an order that says nothing of the answers file's, without those who weigh nothing."""
         order = np.lexsort(coefficients.T)
         return order[self.market.utilities.weights[order] > 0]
 
@@ -215,40 +278,34 @@ class Model:
         return Export(Path(path), self.market.replace(fit=carried), names, self.left_out, tuple(notes))
 
 
-def _notes(market: Market) -> list[str]:
-    rule = RULES[market.rule].replace("-N", f"-{market.top_n}")
-    return [
-        f"Shares follow the {rule} rule. They show preference among these products, and are not a sales forecast.",
-        *(note for note in market.notes if note not in market.flags),
-    ]
-
-
 def _plain(markets: dict[str, Market]) -> tuple[dict[str, Market], list[str]]:
-    """The markets without what only Python simulates, and a sentence on what that changes."""
+    """The markets without what only Python simulates, and what their reader must know."""
     base = next(iter(markets.values()))
-    simulate(base, intervals=False)
-    random = base.rule == "randomized_first_choice"
+    shares = simulate(base, intervals=False).value[0]
     partly = any(0 < share < 1 for market in markets.values() for share in market.availability.values())
-    if not random and not partly:
-        return markets, []
-    plain = {
-        name: market.replace(
-            rule="logit" if random else market.rule,
-            availability={product: 0 for product, share in market.availability.items() if not share},
-        )
-        for name, market in markets.items()
-    }
-    if base.adjustments:
-        shares = dict(zip(base.alternatives, simulate(base, intervals=False).value[0].tolist(), strict=True))
-        known = {name: share for name, share in shares.items() if share}
-        again = next(iter(plain.values())).calibrate(known).adjustments
-        for name, market in plain.items():
-            own = {key: one for key, one in again.items() if key in market.alternatives}
-            plain[name] = market.replace(adjustments={**market.adjustments, **own})
-    dropped = ["randomized first choice"] * random + ["partial availability"] * partly
-    return plain, [
-        f"The full analysis also uses {' and '.join(dropped)}. This simulator does not, so shares differ."
+    dropped = ["randomized first choice"] * (base.rule == "randomized_first_choice")
+    dropped += ["partial availability"] * partly
+    rule = RULES["logit" if dropped else base.rule].replace("-N", f"-{base.top_n}")
+    notes = [
+        f"Shares follow the {rule} rule. They show preference, and are not a sales forecast.",
+        *(note for note in base.notes if note not in base.flags),
     ]
+    if not dropped:
+        return markets, notes
+
+    def plain(market: Market, adjustments: Mapping[str, float]) -> Market:
+        gone = {name: 0 for name, share in market.availability.items() if not share}
+        own = {name: one for name, one in adjustments.items() if name in market.alternatives}
+        return market.replace(rule="logit", availability=gone, adjustments={**market.adjustments, **own})
+
+    pairs = zip(base.alternatives, shares.tolist(), strict=True)
+    known = {name: max(share, 1e-6) for name, share in pairs if base.availability.get(name, 1)}
+    adjustments = plain(base, {}).calibrate(known).adjustments
+    notes.append(
+        f"The full analysis uses {' and '.join(dropped)}, which this simulator does not. It is tuned to"
+        " start from the same shares, but the effect of a change can differ."
+    )
+    return {name: plain(market, adjustments) for name, market in markets.items()}, notes
 
 
 def _starting_market(utilities: Utilities) -> Market:
@@ -258,6 +315,11 @@ def _starting_market(utilities: Utilities) -> Market:
     for tangle in utilities.confounding.tangles:
         if tangle.attributes and len(tangle.combinations):
             levels[:, tangle.attributes] = rng.choice(tangle.combinations, len(levels))
+    if study.status_quo:
+        levels[:, -1] = 0
+    if table := study.price_table:
+        levels[:, table.price] = table.offered(levels)[:, 0]
+    levels[~study.applies(levels)] = NOT_SHOWN
     products: dict[str, Any] = {}
     for row in levels[~study.forbids(levels)]:
         product = {
@@ -276,46 +338,6 @@ def _starting_market(utilities: Utilities) -> Market:
             "No product to start from was found. Export a Market with products that were shown."
         )
     return Market(utilities, products)
-
-
-_IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml", ".webp": "webp"}
-
-
-@dataclass(frozen=True)
-class Look:
-    """The keys of [report] that an exported file shows."""
-
-    title: str
-    colours: tuple[str, ...]
-    currency: str
-    logo: bytes
-    logo_type: str
-
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        title: str,
-        logo: str | PathLike[str] | None,
-        colours: Sequence[str],
-        currency: str | None,
-    ) -> "Look":
-        keys = {"colours": [colours] if isinstance(colours, str) else list(colours)}
-        own = StudyFile(Path("The export"), {"report": keys}).settings("report", ReportSettings).colours
-        full = tuple(one if len(one) == 7 else "#" + "".join(2 * digit for digit in one[1:]) for one in own)
-        study, image, kind = model.market.study, b"", ""
-        if currency is None:
-            currency = currency_of(study[study.price].levels) if study.price else ""
-        if logo:
-            kind = _IMAGE_TYPES.get(Path(logo).suffix.lower(), "")
-            if not kind or not Path(logo).is_file():
-                raise ConjointError(f"The logo {logo} must be a file that ends in {listing(_IMAGE_TYPES)}.")
-            image = Path(logo).read_bytes()
-        return cls(title, full + PALETTE[len(full) :], currency, image, kind)
-
-    @property
-    def logo_address(self) -> str:
-        return f"data:image/{self.logo_type};base64,{b64encode(self.logo).decode()}" if self.logo else ""
 
 
 def check_suffix(path: str | PathLike[str], suffix: str) -> None:

@@ -1,6 +1,7 @@
 """Writing to a workbook: text stays text, and every formula comes with its value."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -22,10 +23,21 @@ STYLES: dict[str, dict[str, Any]] = {
         "align": "left",
         "text_wrap": True,
     },
-    "problem": {"font_color": "#B3261E"},
+    "problem": {"font_color": "#B3261E", "indent": 1},
     "right": {"align": "right"},
     "line": {"bottom": 1, "bottom_color": "#DDE2E8"},
 }
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A formula or an address, with the value that it has until the client changes something."""
+
+    text: str
+    value: Any
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Sheet:
@@ -48,22 +60,17 @@ class Sheet:
             )
         return self._formats[names, pattern]
 
-    def put(self, row: int, column: int, value: Any, style: str = "", pattern: str = "General") -> str:
-        """Write text or a number, and return its address."""
-        if isinstance(value, str) or pd.isna(value):
-            text = value if isinstance(value, str) else MISSING
-            self.cells.write_string(row, column, text, self.style(style, pattern))
+    def put(self, row: int, column: int, content: Any, style: str = "", pattern: str = "General") -> Cell:
+        """Write text, a number or a formula, and return a reference to it."""
+        look, value = self.style(style, pattern), content.value if isinstance(content, Cell) else content
+        if isinstance(content, Cell):
+            shown = value if isinstance(value, str) else float(value)
+            self.cells.write_formula(row, column, content.text, look, shown)
+        elif isinstance(value, str) or pd.isna(value):
+            self.cells.write_string(row, column, _plain(value) if isinstance(value, str) else MISSING, look)
         else:
-            self.cells.write_number(row, column, float(value), self.style(style, pattern))
-        return self.at(row, column)
-
-    def formula(
-        self, row: int, column: int, formula: str, value: Any, style: str = "", pattern: str = "General"
-    ) -> str:
-        """Write a formula with the value that a previewer shows, and return its address."""
-        shown = value if isinstance(value, str) else float(value)
-        self.cells.write_formula(row, column, formula, self.style(style, pattern), shown)
-        return self.at(row, column)
+            self.cells.write_number(row, column, float(value), look)
+        return Cell(self.at(row, column), value)
 
     def column(self, row: int, column: int, heading: str, values: Iterable[Any]) -> str:
         """Write values under a heading, and return their range."""
@@ -71,7 +78,7 @@ class Sheet:
         written = [self.put(below, column, value) for below, value in enumerate(values, row + 1)]
         return self.span(row + 1, column, row + len(written), column)
 
-    def notes(self, row: int, notes: Iterable[str], last_column: int, width: float) -> int:
+    def notes(self, row: int, notes: Iterable[str], last_column: int, width: int) -> int:
         """Small print across the first columns, which hold `width` characters. Returns the next free row."""
         for note in dict.fromkeys(notes):
             self.cells.merge_range(row, 0, row, last_column, "", self.style("note"))
@@ -83,7 +90,7 @@ class Sheet:
     def table(self, row: int, title: str, columns: Mapping[str, Iterable[Any]], pattern: str) -> int:
         """Write a titled table, and return the next free row."""
         self.put(row, 0, title, "heading")
-        self.cells.set_row(row + 1, 15 * (1 + max(map(len, columns)) // 14) + 4)
+        self.cells.set_row(row + 1, 15 * (1 + max(map(len, columns)) // 13) + 4)
         for column, (heading, values) in enumerate(columns.items()):
             cells = list(values)
             side = "" if isinstance(cells[0], str) else " right"
@@ -97,3 +104,8 @@ class Sheet:
 
     def span(self, top: int, left: int, bottom: int, right: int) -> str:
         return f"{self.at(top, left)}:{xl_rowcol_to_cell(bottom, right, True, True)}"
+
+
+def _plain(text: str) -> str:
+    """XlsxWriter would pass text of this shape into the file as markup. A zero-width space prevents that."""
+    return f"{text}\u200b" if text.startswith("<r>") and text.endswith("</r>") else text

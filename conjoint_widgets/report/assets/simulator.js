@@ -88,18 +88,42 @@ function interval(values) {
   });
 }
 
+const inside = (rule, at) => rule.every(([a, above, below]) => at[a] !== null && at[a] > above && at[a] < below);
+
+// A product's positions, without those of attributes that do not apply to it.
+function applying({ at }) {
+  const own = [...at];
+  for (const [a, parent, allowed] of model.conditions) if (!allowed.includes(own[parent])) own[a] = null;
+  return own;
+}
+
+function testedRange(a, at) {
+  const conditional = a === model.price && model.priceRanges.length;
+  const ends = conditional ? model.priceRanges.flatMap(([rule, ...own]) => (inside(rule, at) ? own : [])) : model.axes[a].knots;
+  return [Math.min(...ends), Math.max(...ends)];
+}
+
+// What turns a product's share into the chosen measure, or null if it has none.
+function worth({ name, at, cost }) {
+  if (!isMoney()) return 1;
+  const profit = $("#measure").value === "profit";
+  if (name === null || (profit && cost === null)) return null;
+  const unitCost = profit ? model.costs.reduce((sum, [a, axis]) => sum + columns(axis, at[a])[0], cost) : 0;
+  return ((at[model.price] ?? 0) - unitCost) * (model.size * chosenGroup().fraction || 1);
+}
+
 // A scenario's figures by product name (null for None) and its messages. It has no figures if they would be wrong.
 function evaluate({ products }) {
-  const offered = products.filter((product) => product.offered), errors = [], flags = [];
+  const offered = products.filter((product) => product.offered).map((product) => ({ ...product, at: applying(product) }));
+  const errors = [], flags = [];
   for (const { name, at } of offered) {
     model.axes.forEach((axis, a) => {
-      const low = axis.knots[0], high = axis.knots.at(-1), range = `the tested range, ${low} to ${high}`;
+      const [low, high] = testedRange(a, at), range = low <= high ? `the tested range, ${low} to ${high}` : "what was tested";
       if (at[a] === null || (at[a] >= low && at[a] <= high)) return;
       if (Number.isNaN(at[a])) errors.push(`${name} needs a number for ${axis.name}.`);
       else (model.extrapolate && !(axis.log && at[a] <= 0) ? flags : errors).push(`${name}: ${axis.name} ${at[a]} is outside ${range}.`);
     });
-    if (model.prohibitions.some((rule) => rule.every(([a, above, below]) => at[a] !== null && at[a] > above && at[a] < below)))
-      flags.push(`${name} is prohibited in the study: nobody was shown it.`);
+    if (model.prohibitions.some((rule) => inside(rule, at))) flags.push(`${name} is prohibited in the study: nobody was shown it.`);
   }
   if (!offered.length) errors.push("Put a product on offer.");
   if (new Set(offered.map(({ name }) => name)).size < offered.length) errors.push("Give each product a name of its own.");
@@ -108,13 +132,13 @@ function evaluate({ products }) {
   if ($("#none").checked) alternatives.push({ name: null, row: model.noneRow, offset: model.noneOffset });
   if (!alternatives.every(({ row }) => comparable(row, alternatives[0].row)))
     return { messages: ["The answers cannot compare these products. Use combinations that were shown; see the notes."] };
-  const shares = simulate(alternatives, model.groups[$("#group").selectedIndex]);
+  const shares = simulate(alternatives, chosenGroup());
   if (!shares.every(({ value }) => Number.isFinite(value))) return { messages: ["Stay nearer the tested range."] };
-  const figures = new Map(alternatives.map(({ name, at }, j) => {
-    const worth = isRevenue() ? (at?.[model.price] ?? 0) * (model.size ?? 1) : 1;
-    return [name, { value: shares[j].value * worth, draws: shares[j].draws.map((share) => share * worth) }];
-  }));
-  if (isRevenue()) figures.delete(null);
+  const figures = new Map();
+  alternatives.forEach((one, j) => {
+    const factor = worth(one);
+    if (factor !== null) figures.set(one.name, { value: shares[j].value * factor, draws: shares[j].draws.map((share) => share * factor) });
+  });
   return { figures, messages: flags };
 }
 
@@ -125,13 +149,14 @@ function make(tag, properties, ...children) {
   return element;
 }
 const options = (labels) => labels.map((label, index) => make("option", { value: index }, label));
-const isRevenue = () => $("#measure").value === "revenue";
+const isMoney = () => $("#measure").value !== "share";
+const chosenGroup = () => model.groups[$("#group").selectedIndex];
 
 function shown(value, signed) {
-  const digits = isRevenue() ? (model.size ? { notation: "compact", maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 }) : { minimumFractionDigits: 1, maximumFractionDigits: 1 };
-  const size = Math.abs(isRevenue() ? value : 100 * value).toLocaleString("en", digits);
+  const digits = isMoney() ? (model.size ? { notation: "compact", maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 }) : { minimumFractionDigits: 1, maximumFractionDigits: 1 };
+  const size = Math.abs(isMoney() ? value : 100 * value).toLocaleString("en", digits);
   const sign = !/[1-9]/.test(size) ? "" : value < 0 ? "−" : signed ? "+" : "";
-  return isRevenue() ? sign + model.currency + size : sign + size + (signed ? "" : "%");
+  return isMoney() ? sign + model.currency + size : sign + size + (signed ? "" : "%");
 }
 
 function cell(figure, signed) {
@@ -144,7 +169,8 @@ function cell(figure, signed) {
 }
 
 function bar(figure, letter, longest) {
-  const part = (from, to) => make("i", { style: `left: ${(100 * from) / longest}%; width: ${(100 * (to - from)) / longest}%` });
+  const percent = (value) => Math.max(0, (100 * value) / longest);
+  const part = (from, to) => make("i", { style: `left: ${percent(from)}%; width: ${percent(to) - percent(from)}%` });
   return make("div", { className: `bar ${letter}` }, ...(figure ? [part(0, figure.value), part(...interval(figure.draws))] : []));
 }
 
@@ -157,19 +183,18 @@ function showResults() {
   $("#messages").replaceChildren(...sides.flatMap(({ letter, result }) =>
     result.messages.map((message) => make("p", { className: "problem" }, `Scenario ${letter}. ${message}`))));
   $("thead").replaceChildren(make("tr", {}, make("th", {}, "Product"), make("th", { className: "bars" }),
-    ...sides.map(({ letter }) => make("th", { className: letter }, letter)), make("th", {}, isRevenue() ? "B − A" : "B − A, points")));
+    ...sides.map(({ letter }) => make("th", { className: letter }, letter)), make("th", {}, isMoney() ? "B − A" : "B − A, points")));
   $("tbody").replaceChildren(...names.map((name) => {
     const before = a?.get(name), after = b?.get(name), from = before ?? zero, to = after ?? zero;
     const change = a && b && { value: to.value - from.value, draws: to.draws.map((value, draw) => value - from.draws[draw]) };
     return make("tr", {}, make("th", { scope: "row" }, name ?? "None of these"),
       make("td", { className: "bars" }, bar(before, "A", longest), bar(after, "B", longest)), cell(before), cell(after), cell(change, true));
   }));
-  const buyers = model.size ? `as if this group were all ${model.size.toLocaleString("en")} potential buyers` : "per potential buyer";
-  const group = $("#group").selectedIndex;
-  $("#basis").textContent = `Based on ${model.groups[group].people.toLocaleString("en")} respondents.`
-    + (isRevenue() ? ` Revenue is price × share, ${group ? buyers : buyers.replace("as if this group were all", "from")}.` : "")
+  const { people, fraction } = chosenGroup(), whole = (number) => Math.round(number).toLocaleString("en");
+  $("#basis").textContent = `Based on ${whole(people)} respondents.`
+    + (!isMoney() ? "" : model.size ? ` Amounts are from ${whole(model.size * fraction)} potential buyers.` : " Amounts are per potential buyer.")
     + (drawCount ? ` Small figures are ${+(100 * model.confidence).toFixed(1)}% intervals. A change in bold is clear of zero.` : "");
-  for (const mark of sides[1].marks) mark();
+  for (const side of sides) for (const mark of side.marks) mark();
   $("main").ariaBusy = "false";
 }
 
@@ -181,9 +206,10 @@ function update(...changed) {
 }
 
 function field(side, product, axis, a) {
+  if (!axis.optional) product.at[a] ??= axis.positions[0];
   const ariaLabel = `${side.letter}, ${product.name}, ${axis.name}`, at = product.at[a];
   const set = (value) => { product.at[a] = value; update(side); };
-  const box = make("div", {}, make("span", { title: axis.name }, axis.name + (axis.unit ? `, ${axis.unit}` : "")));
+  const box = make("div", {}, make("span", { title: axis.name }, axis.heading));
   if (axis.numeric) {
     const min = axis.knots[0], max = axis.knots.at(-1), step = 10 ** Math.floor(Math.log10((max - min) / 50));
     const title = axis.labels.map((label, i) => (label.includes(axis.positions[i]) ? label : `${label} = ${axis.positions[i]}`)).join(", ");
@@ -202,7 +228,11 @@ function field(side, product, axis, a) {
     select.value = at === null ? axis.labels.length : at - 1;
     box.append(select);
   }
-  side.marks.push(() => box.classList.toggle("changed", sides[0].products.find(({ name }) => name === product.name)?.at[a] !== product.at[a]));
+  side.marks.push(() => {
+    const own = applying(product), twin = sides[0].products.find(({ name }) => name === product.name);
+    box.classList.toggle("changed", side === sides[1] && twin?.at[a] !== product.at[a]);
+    box.classList.toggle("idle", model.conditions.some(([child, parent, allowed]) => child === a && !allowed.includes(own[parent])));
+  });
   return box;
 }
 
@@ -224,7 +254,7 @@ function showProducts(side, products) {
 function addProduct(side) {
   let number = side.products.length + 1;
   while (sides.some(({ products }) => products.some(({ name }) => name === `Product ${number}`))) number++;
-  const added = { name: `Product ${number}`, at: [...side.products[0].at], offset: 0, offered: true };
+  const added = { ...model.blank, name: `Product ${number}` };
   showProducts(side, [...side.products, added].slice(0, model.mostProducts));
 }
 
@@ -233,12 +263,13 @@ sides.forEach((side, index) => {
   const other = sides[1 - index], button = (text, onclick) => make("button", { onclick }, text);
   const load = make("select", { ariaLabel: `${side.letter}, load` }, make("option", { value: "" }, "Load…"), ...options(model.scenarios.map(({ name }) => name)));
   load.onchange = () => { showProducts(side, model.scenarios[load.value].products); load.value = ""; };
-  $("#editors").prepend(make("section", { className: side.letter, id: side.letter },
+  $("#editors").append(make("section", { className: side.letter, id: side.letter },
     make("div", { className: "controls" }, make("h2", {}, `Scenario ${side.letter}`), load,
       button(`Copy ${other.letter}`, () => showProducts(side, other.products)), button("Add a product", () => addProduct(side))), side.list));
   showProducts(side, model.scenarios[Math.min(index, model.scenarios.length - 1)].products);
 });
 $("#group").append(...options(model.groups.map(({ name }) => name)));
+$("#measure").append(...model.measures.map((value) => make("option", { value }, value[0].toUpperCase() + value.slice(1))));
 $("#none").checked = model.none;
 for (const [id, used] of [["#group", model.groups.length > 1], ["#measure", model.price !== null], ["#none", model.noneRow]]) {
   $(id).parentElement.hidden = !used;

@@ -1,9 +1,10 @@
-"""What the client takes away: the two simulators, written into the report's folder."""
+"""What the client takes away: the two simulators, in the report's folder."""
 
 from typing import Any
 
-from ...core.errors import listing
+from ...core.errors import ConjointError, listing
 from ..export_html import write_simulator
+from ..export_model import TooLarge
 from ..export_workbook import write_workbook
 from ..project import Project
 from ..section import Section
@@ -14,8 +15,8 @@ SIMULATOR, WORKBOOK = "simulator.html", "simulator.xlsx"
 
 def deliverables(project: Project, segments: Any = None) -> Section:
     """Writes the files and says what they are. `segments` is a latent class fit, if the report has one."""
-    case, page, book = case_of(project), project.path(SIMULATOR), project.path(WORKBOOK)
-    if case is None or page is None or book is None:
+    page, book = project.path(SIMULATOR), project.path(WORKBOOK)
+    if page is None or book is None or (case := case_of(project)) is None:
         return Section()
     settings = project.inputs.report
     options: dict[str, Any] = {
@@ -26,26 +27,33 @@ def deliverables(project: Project, segments: Any = None) -> Section:
         "colours": settings.colours,
         "currency": project.currency,
     }
-    with project.file.blamed():
-        export = write_simulator(case.scenarios, page, **options)
-        write_workbook(case.scenarios, book, **options)
-    section = Section("Try it yourself").paragraph(
-        "Two files come with this report, in the folder of the same name. Neither needs a network or names anyone."
-    )
-    section.facts(
-        {
-            SIMULATOR: "Open it in a browser. Edit products, move prices, and compare two scenarios with intervals.",
-            WORKBOOK: "Importances, utilities and a simulator for Excel, with dropdowns and no macros.",
-        }
-    )
-    notes = [f"Filters: {listing(export.filters[1:])}."] * (len(export.filters) > 1)
-    if export.left_out:
-        notes.append(
-            f"Not offered as filters, because they could single people out: {listing(export.left_out)}."
+    files, notes, export = {}, [], None
+    for path, write, use in [
+        (
+            page,
+            write_simulator,
+            "Open it in a browser. Edit products, move prices and compare two scenarios.",
+        ),
+        (book, write_workbook, "Importances, utilities and a simulator for Excel, with no macros."),
+    ]:
+        try:
+            with project.file.blamed():
+                export = write(case.scenarios, path, **options)
+            files[path.name] = use
+        except ConjointError as error:
+            if not isinstance(error.__cause__, TooLarge):
+                raise
+            notes.append(f"{path.name} was not written. {error.__cause__}")
+    section = Section("Try it yourself")
+    if export:
+        section.paragraph("These files come with the report. They need no network, and name nobody.").facts(
+            files
         )
-    return section.notes(
-        [
-            *notes,
-            "Both may carry only some of the fit's draws, so their shares can differ slightly from this report's.",
-        ]
-    )
+        if groups := export.filters[1:]:
+            notes.append(f"They can be filtered to {listing(groups, joined_by='or')}.")
+        if export.left_out:
+            notes.append(
+                f"Left out of the filters, so that nobody is singled out: {listing(export.left_out)}."
+            )
+        notes.append("They may carry only some of the fit's draws, so shares can differ slightly from these.")
+    return section.notes(notes)
