@@ -1,12 +1,14 @@
-"""What the client takes away: the two simulators, in the report's folder."""
+"""What the client takes away: the two simulators and the charts as PNG, in the report's folder."""
 
 from typing import Any
 
+from ...charts.svg import to_png
 from ...core.errors import ConjointError, listing
 from ..export_html import write_simulator
 from ..export_model import TooLarge
 from ..export_workbook import write_workbook
 from ..project import Project
+from ..rendering import slug, write_files
 from ..section import Section
 from .market import case_of
 
@@ -57,3 +59,13 @@ def deliverables(project: Project, segments: Any = None) -> Section:
             )
         notes.append("They may carry only some of the fit's draws, so shares can differ slightly from these.")
     return section.notes(notes)
+
+
+def pictures(project: Project, *sections: Section) -> None:
+    """Writes these sections' charts as PNG files, if [report] asks for them."""
+    settings, folder = project.inputs.report, project.path("png")
+    if settings.png and folder:
+        charts = enumerate((chart for section in sections for chart in section.charts), 1)
+        write_files(
+            folder, {f"{n:02}-{slug(one.title)}.png": to_png(one, settings.colours) for n, one in charts}
+        )
