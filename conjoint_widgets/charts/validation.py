@@ -7,7 +7,7 @@ from ..core.table import notes_of
 from .chart import Bars, Lines, Series
 
 _LEAST_IN_BAND = 20
-_MOST_PAIRS = 12
+_MOST_PAIRS, _MOST_TASKS = 12, 4
 _MARGIN = 1.96
 
 
@@ -40,9 +40,10 @@ def calibration_chart(table: pd.DataFrame, model: str | None = None) -> Lines:
 
 def held_out_share_chart(table: pd.DataFrame) -> Bars:
     """From `Validation.shares`: the observed shares beside the best model's."""
-    best = table[table["model"] == table["model"].iloc[0]]
+    every = table[table["model"] == table["model"].iloc[0]]
+    best = every[every["task"] <= _MOST_TASKS]
     return Bars(
-        title="Shares in the held-out tasks",
+        title=f"Shares in the {'' if len(best) == len(every) else f'first {_MOST_TASKS} '}held-out tasks",
         value_label="Share of respondents",
         value_format="{:.0%}",
         labels=tuple(best["alternative"]),

@@ -1,6 +1,6 @@
 """Which model predicts choices that it has not seen?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -28,6 +28,12 @@ class ValidationSettings(Settings):
     over: Literal["holdouts", "tasks", "respondents"] | None = None
     folds: int | None = None
     search: bool = False
+
+
+def model_keywords(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a study's settings that say what its models are, and not how long to fit them."""
+    effort = ("method", "draws", "max_draws", "chains", "starts", "traits")
+    return {name: value for name, value in settings.items() if name not in effort}
 
 
 def validate(

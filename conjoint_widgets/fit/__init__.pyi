@@ -11,3 +11,4 @@ from .mnl import mnl_job as mnl_job
 from .mnl_result import LogitFit as LogitFit
 from .scores import prediction_scores as prediction_scores
 from .segment_result import SegmentFit as SegmentFit
+from .arviz_export import to_arviz as to_arviz

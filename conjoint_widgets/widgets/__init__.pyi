@@ -13,3 +13,4 @@ from .results import ResultsPanel as ResultsPanel
 from .simulator import SimulatorPanel as SimulatorPanel
 from .study import StudyPanel as StudyPanel
 from .workbench import Workbench as Workbench
+from .validation_panel import ValidationPanel as ValidationPanel

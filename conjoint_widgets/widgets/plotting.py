@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 
 from .. import results
-from ..charts import design, estimation, market, quality, segments
+from ..charts import design, estimation, market, quality, segments, validation
 from ..charts import results as summaries
 from ..charts.chart import Chart
 from ..checks.counting import counts
 from ..checks.power import Power
 from ..checks.quality import Quality
+from ..checks.validation_result import Validation
 from ..core.answers import Answers
 from ..core.design import Design
 from ..core.errors import ConjointError
@@ -42,6 +43,7 @@ _RESULTS: dict[Any, Callable[[Any], Sequence[Any]]] = {
     Fit | Utilities: lambda fit: [results.importance(fit), results.mean_part_worths(fit)],
     Answers: lambda answers: [counts(answers)],
     Quality: lambda one: [quality.rlh_chart(one.respondents["rlh"].to_numpy(), one.random_rlh, one.cutoff)],
+    Validation: lambda result: [result.calibration()],
     Outliers: lambda found: [estimation.outlier_chart(found.respondents)],
     Market: lambda one: [one.shares()],
     Search: lambda found: [found.market],
@@ -62,6 +64,9 @@ _TABLES: dict[str, Callable[[Any], Chart]] = {
     "versus wtp": estimation.willingness_chart,
     "shown chosen share": quality.counts_chart,
     "alternative expected": quality.position_chart,
+    "alternatives predicted observed": validation.calibration_chart,
+    "task predicted observed": validation.held_out_share_chart,
+    "first second gain": validation.interaction_chart,
     "bic chosen": segments.criteria_chart,
     "share certainty": segments.size_chart,
     "change current": market.sensitivity_chart,

@@ -24,6 +24,7 @@ def export_of(bench: "Workbench") -> Export:
         "model": bench.hb.settings,
         "segments": bench.segments.form.values,
         "logit": bench.logit.form.values,
+        "validation": bench.validation.settings,
         "market": bench.simulator.settings | deepcopy(bench.simulator.plan.built),
     }
     written = None if answers.from_file else answers.current
@@ -57,6 +58,7 @@ def open_in(bench: "Workbench", path: Path) -> None:
         "model": "hb",
         "segments": "segments",
         "logit": "logit",
+        "validation": "validation",
         "market": "simulator",
         "report": "report",
     }

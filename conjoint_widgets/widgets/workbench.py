@@ -7,6 +7,7 @@ from typing import Any
 
 import ipywidgets as w
 
+from ..checks.validation import model_keywords
 from ..core.errors import ConjointError
 from ..core.storage import load
 from .answers import AnswersPanel
@@ -24,8 +25,10 @@ from .results import ResultsPanel
 from .simulator import SimulatorPanel
 from .study import StudyPanel
 from .translation import export_of, open_in, typable
+from .validation_panel import ValidationPanel
 
 _FITS = {"hb": "Hierarchical Bayes", "segments": "Segments", "logit": "Pooled logit"}
+_ESTIMATE_PAGES = _FITS | {"validation": "Compare and validate"}
 _TABS = {
     "Study": ("study",),
     "Design": ("design",),
@@ -39,7 +42,7 @@ _TABS = {
 
 class Workbench(w.VBox):
     """A whole study without code. Its panels are `study`, `design`, `answers`, `quality`, `hb`, `segments`,
-    `logit`, `results`, `simulator` and `report`, and each has a `value`.
+    `logit`, `validation`, `results`, `simulator` and `report`, and each has a `value`.
 
     file: a study file (.toml), an answers file, or a saved workbench (.conjoint) to start from.
     folder: where it saves itself and writes its files. If that holds earlier work on the same file, the
@@ -95,6 +98,7 @@ class Workbench(w.VBox):
         self.hb, self.segments, self.logit = (
             kind(model=self.model) for kind in (HBPanel, SegmentPanel, LogitPanel)
         )
+        self.validation = ValidationPanel()
         self.results, self.simulator, self.report = ResultsPanel(), SimulatorPanel(), ReportPanel()
         # In the order in which data flows.
         self.panels: dict[str, Panel] = {
@@ -105,7 +109,7 @@ class Workbench(w.VBox):
         }
         self.panels |= {
             name: getattr(self, name)
-            for name in ("answers", "quality", *_FITS, "results", "simulator", "report")
+            for name in ("answers", "quality", *_FITS, "validation", "results", "simulator", "report")
         }
         self._copy = self.answers.button(
             "Copy its attributes to the Study tab",
@@ -113,13 +117,13 @@ class Workbench(w.VBox):
             "To reorder or rank the levels, or to design a new wave",
         )
         self.answers.output.children += (row(self._copy),)
-        self._estimator = w.ToggleButtons(options=[(text, name) for name, text in _FITS.items()])
+        self._estimator = w.ToggleButtons(options=[(text, name) for name, text in _ESTIMATE_PAGES.items()])
         self._fit = choice("Figures from", {}, "The fit behind the Results and Simulator tabs")
         pages = [
             self.study,
             self.design,
             stack(self.answers, fold("Data quality: flag and leave out respondents", self.quality)),
-            stack(self.model.box, self._estimator, self.hb, self.segments, self.logit),
+            stack(self.model.box, self._estimator, self.hb, self.segments, self.logit, self.validation),
             stack(row(self._fit), self.results),
             stack(row(self._fit), self.simulator),
             self.report,
@@ -185,7 +189,10 @@ class Workbench(w.VBox):
             self.quality.look_again()
         _feed(self.quality, self.answers.value, self.answers.stale)
         kept = self.quality.kept
-        for name in _FITS:
+        if self.validation.model != (model := model_keywords(self.hb.settings | self.segments.settings)):
+            self.validation.model = model
+            self.validation.look_again()
+        for name in _ESTIMATE_PAGES:
             estimator = self.panels[name]
             _feed(estimator, kept or estimator.source, self.answers.stale or kept is None)
             reveal(estimator, name == self._estimator.value)

@@ -6,7 +6,7 @@ import pandas as pd
 from ...charts.formats import shown
 from ...charts.validation import calibration_chart, held_out_share_chart, interaction_chart
 from ...checks.held_out import ESTIMATORS
-from ...checks.validation import ValidationSettings, validate
+from ...checks.validation import ValidationSettings, model_keywords, validate
 from ...checks.validation_result import Validation
 from ...core.errors import ConjointError
 from ...core.table import noted, notes_of
@@ -15,14 +15,14 @@ from ..project import Project
 from ..section import Section
 from .findings import joined
 
-SCORE_FORMATS = {
+_FORMATS = {
     "log_likelihood_per_task": "{:.3f}",
     "difference": "{:+.3f}",
     "se": "{:.3f}",
     "hit_rate": "{:.1%}",
     "share_error": "{:.1%}",
 }
-SCORE_HEADINGS = {
+_HEADINGS = {
     "log_likelihood_per_task": "Log-likelihood per task",
     "difference": "Against the best",
     "se": "Standard error",
@@ -30,7 +30,6 @@ SCORE_HEADINGS = {
 _TITLE = "How well the model predicts"
 _LEAST_RESPONDENTS = 25
 _MOST_ROWS_FOR_SEGMENTS = 100_000
-_MOST_SHARES = 20
 _SPLITS = {
     "holdouts": "The models were fitted without the survey's fixed hold-out tasks, and then predicted them.",
     "tasks": "Some of each respondent's tasks were set aside, in turn, and predicted from the rest.",
@@ -46,11 +45,11 @@ def validation(project: Project) -> Section:
         return Section()
     if options["models"] is None and len(answers.levels) > _MOST_ROWS_FOR_SEGMENTS:
         options["models"] = [one for one in ESTIMATORS if one != "segments" or one in project.file.sections]
-    options |= project.inputs.model.model_dump(include={"prior", "covariates", "constraints"}) | project.terms
-    options |= project.file.settings("segments", SegmentSettings).options
+    segments = project.file.settings("segments", SegmentSettings).options
+    options |= model_keywords(project.inputs.model.model_dump() | project.terms | segments)
     try:
         with project.file.blamed():
-            result = project.cached(validate, answers, seed=project.seed, **options)
+            result = project.cached(validate, answers, **options | {"seed": project.seed})
     except ConjointError as error:
         if asked:
             raise
@@ -93,6 +92,14 @@ def interaction_verdict(table: pd.DataFrame) -> tuple[str, str]:
     )
 
 
+def score_table(section: Section, result: Validation) -> Section:
+    """Adds the comparison of the models."""
+    table = result.table()
+    columns = [name for name in _FORMATS if len(table) > 1 or name not in ("difference", "se")]
+    scores = noted(table[columns], notes_of(table))
+    return section.table(scores, "Predictions of held-out choices", formats=_FORMATS, headings=_HEADINGS)
+
+
 def _described(result: Validation) -> Section:
     table, calibration, section = result.table(), result.calibration(), Section(_TITLE)
     headline, detail = verdict(result)
@@ -104,11 +111,11 @@ def _described(result: Validation) -> Section:
         " and is better the closer it is to zero. A difference under two standard errors may be chance."
         " This tests the model against the survey, not against a real market."
     )
-    scores = noted(table[list(SCORE_FORMATS)], notes_of(table))
-    section.table(scores, "Predictions of held-out choices", formats=SCORE_FORMATS, headings=SCORE_HEADINGS)
+    score_table(section, result)
     section.chart(calibration_chart(calibration))
-    if result.has_shares and len(shares := result.shares()) <= _MOST_SHARES * len(table):
-        section.chart(held_out_share_chart(shares))
+    if result.has_shares:
+        chart = held_out_share_chart(result.shares())
+        (section if result.over == "holdouts" else section.appendix).chart(chart)
     if result.interactions is not None and len(result.interactions):
         section.finding(
             *interaction_verdict(result.interactions), key=bool(result.interactions["found"].any())
@@ -118,7 +125,7 @@ def _described(result: Validation) -> Section:
         section.appendix.table(
             noted(result.differences()[["model", "versus", "difference", "se"]], ()),
             "Differences in held-out log-likelihood per task",
-            formats=SCORE_FORMATS,
+            formats=_FORMATS,
             headings={"se": "Standard error", "versus": "Compared with"},
         )
     return section
