@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
 
 from ..charts.chart import Bars, Chart, HeatMap, Series
@@ -132,6 +133,10 @@ def _comparison(title: str, figures: pd.DataFrame, levels: Sequence[Mapping[str,
     for measure, (heading, what, pattern) in _MEASURES.items():
         own = figures[figures["measure"] == measure].dropna(subset="value")
         own = own[own.duplicated(["group", "name"], keep=False)]
+        if measure == "importance":
+            own = own.iloc[
+                np.argsort(-own.groupby("name")["value"].transform("mean").to_numpy(), kind="stable")
+            ]
         if len(own):
             section.heading(heading).finding(*_widest(own, what, pattern)).chart(_chart(own, what, pattern))
     return section
@@ -150,8 +155,8 @@ def _widest(figures: pd.DataFrame, what: str, pattern: str) -> tuple[str, str]:
     for (group, name), own in figures.groupby(["group", "name"], sort=False):
         top, bottom = (own.iloc[int(at)] for at in (own["value"].argmax(), own["value"].argmin()))
         if top["low"] > bottom["high"]:
-            ends = (f"{shown(end['value'], pattern)} for {end['report']}" for end in (top, bottom))
-            subject = f'{group} "{name}"' if group else name
+            ends = (f"{shown(end['value'], pattern)} in “{end['report']}”" for end in (top, bottom))
+            subject = f"{group} “{name}”" if group else name
             gaps.append((top["value"] - bottom["value"], subject, " and ".join(ends)))
     if not gaps:
         return f"No difference in {what} is clear.", ""

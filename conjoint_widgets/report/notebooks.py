@@ -82,10 +82,11 @@ class _OwnKernel(AsyncKernelManager):
             weakref.finalize(self, shutil.rmtree, sockets, ignore_errors=True)
             self.transport, self.ip = "ipc", str(Path(sockets, "k"))
 
-    async def is_alive(self) -> bool:
+    async def _async_is_alive(self) -> bool:
+        """Asked every second while a cell runs."""
         if ABANDONED.get(Event()).is_set() and self.provisioner and self.has_kernel:
             await self.provisioner.kill()
-        return await super().is_alive()
+        return await super()._async_is_alive()
 
 
 def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = False) -> Any:

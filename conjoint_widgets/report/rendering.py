@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -90,7 +92,8 @@ def draft(template: Path, parameters: dict[str, Any], *, progress: bool = False,
     used = parameters | here
     inputs = Inputs.read(used["source"], used["seed"])
     record = {"template": template.name, **inputs.record()}
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(import_module, "nbconvert.exporters")
         notebook = run_notebook(template, {**used, "folder": scratch}, progress=progress)
         files = files_in(Path(scratch))
     html = page_html(notebook, inputs.title)

@@ -37,11 +37,14 @@ class Section:
         """Takes blocks for the end of the report, such as the table behind a chart."""
         return Section()
 
-    def extend(self, other: "Section") -> Self:
-        """Another section's blocks, without its title."""
+    def extend(self, other: "Section", *, without: Iterable[str] = ()) -> Self:
+        """Another section's blocks, without its title or these notes."""
         self.key_findings += other.key_findings
         self.warnings += other.warnings
-        self._blocks += other._blocks
+        blocks = other._blocks
+        for note in map(_note_html, without):
+            blocks = [block.replace(note, "") for block in blocks]
+        self._blocks += blocks
         self._files += other._files
         return self
 
@@ -133,7 +136,7 @@ class Section:
     def _new_notes(self, notes: Iterable[str]) -> str:
         new = [note for note in dict.fromkeys(notes) if note not in self._noted]
         self._noted.update(new)
-        return "".join(f'<p class="cw-note">{escape(note)}</p>' for note in new)
+        return "".join(map(_note_html, new))
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         if not self:
@@ -146,6 +149,10 @@ class Section:
 
     def __repr__(self) -> str:
         return f"Section({self.title!r})"
+
+
+def _note_html(note: str) -> str:
+    return f'<p class="cw-note">{escape(note)}</p>'
 
 
 def _table_html(columns: list[tuple[str, list[str], bool]]) -> str:

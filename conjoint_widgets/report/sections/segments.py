@@ -1,5 +1,8 @@
 """Latent class segments: the section of the analysis report, and those of the segments report."""
 
+import warnings
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +14,7 @@ from ...charts.segments import (
     segment_worths_chart,
     size_chart,
 )
+from ...core.errors import ConjointWarning
 from ...core.study import NONE
 from ...core.table import noted, notes_of
 from ...fit.latent_class import SegmentSettings, fit_latent_class
@@ -22,31 +26,41 @@ from ..section import Section
 from .findings import joined
 
 _MOST_ROWS_UNASKED = 100_000
+_FEW_STARTS = 5
 _CLEAR_LEAD = 0.04  # of the sum of a segment's ranges
 
 
-def segment_fit(project: Project) -> SegmentFit:
+def segment_fit(project: Project, **changes: Any) -> SegmentFit:
     """The segments that [model] and [segments] describe."""
     answers, options = project.answers, project.file.settings("segments", SegmentSettings).options
     terms = project.terms
-    with project.file.blamed():
-        return project.cached(fit_latent_class, answers, seed=project.seed, **options, **terms)
+    with project.file.blamed(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConjointWarning)  # the sections show the fit's notes
+        return project.cached(fit_latent_class, answers, seed=project.seed, **(options | changes), **terms)
 
 
 def searched(project: Project) -> SegmentFit | None:
-    """The segments of a report that is about more. A large study must ask for them."""
-    asked = "segments" in project.file.sections or len(project.answers.levels) <= _MOST_ROWS_UNASKED
-    return segment_fit(project) if asked else None
+    """The segments of a report that is about more. A large study must ask for them.
+
+    Unless it asks, a short search will do if two of its starts agree on the solution.
+    """
+    if "segments" in project.file.sections:
+        return segment_fit(project)
+    if len(project.answers.levels) > _MOST_ROWS_UNASKED:
+        return None
+    fit = segment_fit(project, starts=_FEW_STARTS)
+    confirmed = fit.n_segments == 1 or fit.comparison["starts_at_best"][fit.n_segments] > 1
+    return fit if confirmed else segment_fit(project)
 
 
 def segments(project: Project) -> Section:
     """The segments in brief."""
-    if searched(project) is None:
+    if (fit := searched(project)) is None:
         return Section("Segments").paragraph(
             "Segments were not searched for, because that takes minutes in a study of this size. To include"
             " them, add a [segments] section to the study file or use the segments template."
         )
-    return _summary(project, Section("Segments"), alone=False).notes(segment_fit(project).notes)
+    return _summary(project, fit, Section("Segments"), alone=False).notes(fit.notes)
 
 
 def overview(project: Project) -> Section:
@@ -56,13 +70,12 @@ def overview(project: Project) -> Section:
         # Separation that the prior has dealt with is small print.
         if not (fit.penalty and note.startswith("Perfect separation")):
             section.warning(note)
-    _summary(project, section, alone=True)
+    _summary(project, fit, section, alone=True)
     return section.chart(size_chart(fit.sizes())) if fit.n_segments > 1 else section
 
 
-def _summary(project: Project, section: Section, *, alone: bool) -> Section:
+def _summary(project: Project, fit: SegmentFit, section: Section, *, alone: bool) -> Section:
     """Adds the finding, a line on each segment and their importances. Members go to an attached file."""
-    fit = segment_fit(project)
     if fit.n_segments == 1:
         if fit.rule == "given":
             return section
@@ -124,9 +137,9 @@ def preferences(project: Project) -> Section:
     )
 
 
-def profiles(project: Project) -> Section:
+def profiles(project: Project, fit: SegmentFit | None = None) -> Section:
     """The segments by respondent traits. It is empty without traits."""
-    fit, asked = segment_fit(project), project.file.settings("segments", SegmentSettings).traits
+    fit, asked = fit or segment_fit(project), project.file.settings("segments", SegmentSettings).traits
     if fit.n_segments == 1:
         return Section()
     with project.file.blamed():
@@ -148,7 +161,7 @@ def profiles(project: Project) -> Section:
         )
         row = len(gaps) - 1 - int(gaps[::-1].argmax())
         (trait, value), ends = table.index[row], (int(own[row].argmax()), int(own[row].argmin()))
-        figure = f"Average {trait}" if value == MEAN else f'The share with {trait} "{value}"'
+        figure = f"Average {trait}" if value == MEAN else f"The share with {trait} “{value}”"
         contrast = " and ".join(f"{texts.iloc[row, end]!s} in {texts.columns[end]}" for end in ends)
         section.finding(f"The segments differ by {joined(differing)}.", f"{figure} is {contrast}.")
     else:
@@ -226,7 +239,7 @@ def _portrait(fit: SegmentFit, importance: pd.DataFrame, segment: int) -> str:
     favourite = worths[segment] == grouped[segment].transform("max")
     clear = lead[favourite & (lead > _CLEAR_LEAD) & ~attributes.isin([*curves, fit.study.price, NONE])]
     parts += [
-        f'favours {name} "{level}" more than others do' for name, level in clear.nlargest(1).index.to_list()
+        f"favours {name} “{level}” more than others do" for name, level in clear.nlargest(1).index.to_list()
     ]
     if NONE in attributes:
         none = worths[attributes == NONE].iloc[0]

@@ -33,10 +33,10 @@ def fieldwork(project: Project) -> list[Section]:
 
 def segmentation(project: Project) -> list[Section]:
     """The segments, and who is in them. Their part-worths too, if [segments] asks for a segmentation."""
-    if segments.searched(project) is None:
+    if (fit := segments.searched(project)) is None:
         return [segments.segments(project)]
     detail = [segments.preferences(project)] if "segments" in project.file.sections else []
-    return [segments.segments(project), *detail, segments.profiles(project)]
+    return [segments.segments(project), *detail, segments.profiles(project, fit)]
 
 
 def market_and_price(project: Project) -> list[Section]:
@@ -53,9 +53,11 @@ def market_details(project: Project) -> list[Section]:
 
 
 def market_method(project: Project) -> Section:
-    """What the market's figures assume."""
-    return (
-        Section("The market's method").extend(pricing.method(project)) if _has_market(project) else Section()
+    """What the market's figures assume, without the notes on the answers, which the main method has."""
+    if not _has_market(project):
+        return Section()
+    return Section("How the market is simulated").extend(
+        pricing.method(project), without=project.answers.notes
     )
 
 
