@@ -314,7 +314,7 @@ def _anneal(
             for at in range(len(tasks) if sweep < len(schedule) else 0):
                 _absorb(model, goal, work, tasks, at, -1.0, zero, matrices)
                 heat = schedule[sweep]
-                _revise(model, goal, work, rules, tasks, at, locked, keys[v], wanted, moves, heat, state)
+                _revise(model, goal, work, rules, tasks, at, locked[v], keys[v], wanted, moves, heat, state)
                 _absorb(model, goal, work, tasks, at, 1.0, zero, matrices)
     return score
 
@@ -329,18 +329,21 @@ def anneal(
     moves: np.ndarray,
     schedule: np.ndarray,
     state: np.ndarray,
+    constant: int = 0,
 ) -> float:
     """Improve valid versions (version, task, alternative, attribute) in place, and return their score.
 
-    locked: (task, alternative, attribute) the cells that must stay.
+    locked: the cells that must stay, for each version or for all alike.
     keys: (version, task) fingerprints, as `repair` leaves them.
     moves: from `all_moves`.
     schedule: (sweep, 3) the temperature, the strength of the penalties, and how often a move that repeats
         a level is tried.
+    constant: how many alternatives at the end of each task do not count towards balance.
     """
     matrices, width, counts = len(goal.weights), len(model.vague), np.diff(rules.offsets)
     size = levels.shape[2] + bool(model.none)
-    shown = np.bincount((levels + rules.offsets[:-1])[levels >= 0], minlength=rules.offsets[-1])
+    varied, locked = levels[:, :, : levels.shape[2] - constant], np.broadcast_to(locked, levels.shape).copy()
+    shown = np.bincount((varied + rules.offsets[:-1])[varied >= 0], minlength=rules.offsets[-1])
     features = np.zeros((size, len(model.terms)), dtype=np.uint32)
     features[-1, 0] = model.none
     work = _Work(

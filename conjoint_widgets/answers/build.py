@@ -9,7 +9,7 @@ from ..core.answers import NOT_SHOWN, Answers
 from ..core.columns import Column
 from ..core.errors import ConjointError, listing, suggestion
 from ..core.labels import label_of
-from ..core.levels import Levels, read_levels
+from ..core.levels import Levels, attribute_columns, read_levels
 from ..core.limits import check_limit
 from ..core.study import NONE, Study
 from ..core.tables import Sheet
@@ -43,7 +43,7 @@ def build(rows: Rows, options: Options, study: Study | None, traits: tuple[Sheet
     if none_said is None and study is not None and study.none:
         none_said = True
     rows, tasks = _sorted(rows)
-    declared = declared_columns(rows, study.names if study else options.attributes)
+    declared = declared_columns(rows, attribute_columns(study, rows.columns) if study else options.attributes)
     choices = _choices(rows, tasks, none_rows(rows, tasks, declared), none_said, study)
     unanswered = ~tasks.any(choices.chosen) & ~choices.declined
     keep = _usable(rows, tasks, choices, unanswered, account)
@@ -213,10 +213,14 @@ def _check_gaps(
     rows: Rows, columns: Mapping[str, Column], read: Levels, product: np.ndarray, account: Account
 ) -> None:
     """An empty level means "not shown" where that is the design, and is refused where it is a slip."""
-    for attribute, column, indices in zip(
-        read.study.attributes, columns.values(), read.indices.T, strict=True
-    ):
-        gaps = (indices == NOT_SHOWN) & product
+    study = read.study
+    if study.status_quo:  # which has the levels that the study gives it
+        product = product & (read.indices[:, -1] != 1)
+    dependent = {a for a, _, _ in study.conditions}
+    for a, (attribute, column) in enumerate(zip(study.attributes, columns.values(), strict=False)):
+        gaps = (read.indices[:, a] == NOT_SHOWN) & product
+        if a in dependent:
+            gaps &= study.applies(read.indices)[:, a]
         if not gaps.any():
             continue
         usually_shown = np.bincount(rows.alternative.codes, product & ~gaps) > 0

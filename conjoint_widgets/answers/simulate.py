@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..core.answers import NOT_SHOWN, Answers
-from ..core.coding import Coding
 from ..core.design import Design
 from ..core.errors import ConjointError, check_count
 from ..core.limits import LIMITS, check_limit
-from ..core.part_worths import typed_part_worths
+from ..core.part_worths import Worths, nearest_coefficients, typed_coding, typed_part_worths
 from ..core.respondents import Respondents
 from ..core.study import Study
 from ..core.utilities import Utilities, known_utilities, utilities_of
@@ -20,18 +19,21 @@ from ..core.utilities import Utilities, known_utilities, utilities_of
 
 def simulate_respondents(
     study: Study,
-    part_worths: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    part_worths: Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | None = None,
     *,
     respondents: int | Sequence[int] = 300,
     spread: float = 0.0,
     seed: int = 0,
+    **terms: Any,
 ) -> Utilities:
     """People with known preferences.
 
     part_worths: the population's, as in {"Price": [1, 0, -1], "None": 0.5}, or a list with one such
         mapping for each segment. Left out, they are made up, with cheaper and higher-ranked levels better.
+        One number is a slope, and ("Brand", "Size") takes a table of what each pair of levels adds.
     respondents: how many, in all or in each segment. A segment's members have the trait "segment".
     spread: the standard deviation of each person's own part-worths around those, before centring.
+    terms: linear, log and piecewise, as for `Coding.of`. People follow the nearest such curve.
     """
     rng = np.random.default_rng([seed, 0])
     given = _made_up(study, rng) if part_worths is None else part_worths
@@ -44,18 +46,16 @@ def simulate_respondents(
     for size in respondents:
         check_count("respondents in a segment", size, most=LIMITS["respondents"])
     segment = np.repeat(np.arange(len(segments)), respondents)
-    typed = [typed_part_worths(study, one) for one in segments]
-    coding, columns = Coding.of(study), []
-    for index, effect in enumerate(coding.effects):
-        own = np.array([worths[index] for worths, _ in typed])[segment]
-        own += spread * rng.standard_normal(own.shape)
-        columns.append((own - own.mean(axis=1, keepdims=True)) @ np.linalg.pinv(effect.table).T)
+    coding = typed_coding(study, segments, **terms)
+    typed = [nearest_coefficients(coding, typed_part_worths(coding, one)) for one in segments]
+    own = tuple(spread * rng.standard_normal((len(segment), count)) for count in study.level_counts)
+    coefficients = np.array(typed)[segment] + nearest_coefficients(coding, Worths(own, 0.0, {}))
     if study.none:
-        columns.append(rng.normal(np.array([none for _, none in typed])[segment], spread)[:, None])
+        coefficients[:, -1] += rng.normal(0, spread, len(segment))
     people = Respondents.plain(range(1, len(segment) + 1))
     if len(segments) > 1:
         people = replace(people, traits=pd.DataFrame({"segment": segment + 1}))
-    return known_utilities(coding, np.hstack(columns), people)
+    return known_utilities(coding, coefficients, people)
 
 
 def simulate_answers(design: Design, people: Any, *, noise: float = 1.0, seed: int = 0) -> Answers:

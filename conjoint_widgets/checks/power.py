@@ -133,7 +133,7 @@ def simulate_power(design: Design, *, progress: bool | None = None, **options: A
     spread: the standard deviation of people's own part-worths around the average.
     respondents: the sample sizes to simulate. By default, five around the likely answer.
     simulations: studies of each size. target: the power wanted. confidence: that of the test.
-    priors, linear, interactions: as for `make_design`. The priors give all the other part-worths.
+    priors, linear, log, piecewise, interactions: as for `make_design`. Priors give the other part-worths.
     executor: a process pool or a Dask client to simulate on. The result is the same without one.
     """
     return run(power_job(design, **options), progress=progress)
@@ -150,10 +150,9 @@ def power_job(
     target: float = 0.8,
     confidence: float = 0.95,
     priors: Priors = "ranked",
-    linear: Sequence[str] = (),
-    interactions: Sequence[Sequence[str]] = (),
     seed: int = 0,
     executor: Executor | None = None,
+    **terms: Any,
 ) -> Job[Power]:
     """`simulate_power` step by step. Every record has a result, from the simulations so far."""
     check_amount("difference", difference, most=5)
@@ -163,7 +162,7 @@ def power_job(
     check_count("seed", seed, least=0)
     check_confidence(confidence)
     check_executor(executor)
-    quality = judge_design(design, priors=priors, linear=linear, interactions=interactions)
+    quality = judge_design(design, priors=priors, **terms)
     if not np.isfinite(quality.d_error):
         raise ConjointError(f"No number of respondents is enough. {quality.faults[-1]} Change the design.")
     study, model = design.study, quality.model
@@ -218,7 +217,7 @@ def _pair(quality: DesignQuality, a: int, named: Sequence[object] | None) -> tup
         variances = quality.variances(rows[:, None] - rows) * (np.abs(rank[:, None] - rank) <= 1)
         levels = list(divmod(int(np.round(variances / variances.max(), 9).argmax()), len(rows)))
     else:
-        levels = [int(effect.table[:, 0].argmin()), int(effect.table[:, 0].argmax())]
+        levels = [int(np.argmin(attribute.values or ())), int(np.argmax(attribute.values or ()))]
     first, second = sorted(levels, key=lambda level: -worth[level])
     return first, second
 

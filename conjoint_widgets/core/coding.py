@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,10 +11,14 @@ import numpy as np
 from .errors import ConjointError, listing
 from .labels import label_of
 from .limits import check_limit
+from .structure import as_list
 from .study import NONE, Attribute, Study
 
 SLOPE = "slope"
 """The level under which a linear term appears in tables."""
+
+TERMS = ("linear", "log", "piecewise", "interactions")
+"""The keywords that describe a model, wherever one is taken."""
 
 Form = Literal["levels", "linear", "log", "piecewise"]
 
@@ -140,8 +145,17 @@ class Coding:
         log: Sequence[str] = (),
         piecewise: Mapping[str, Sequence[float]] | None = None,
         interactions: Sequence[Sequence[str]] = (),
+        **unknown: Any,
     ) -> "Coding":
         """Effects coding, except for the attributes named as slopes or as bending at given values."""
+        for keyword in unknown:  # callers pass on whatever keywords they do not know themselves
+            near = "".join(f'Did you mean "{one}"? ' for one in get_close_matches(keyword, TERMS, n=1))
+            raise ConjointError(
+                f'There is no option "{keyword}". {near}The model is described by {listing(TERMS)},'
+                " and the function's help lists its other options."
+            )
+        if not isinstance(piecewise or {}, Mapping):
+            raise ConjointError('Give piecewise the amounts at which to bend, as in {"Price": [150]}.')
         effects = [Effect(one, "linear" if one.continuous else "levels") for one in study.attributes]
         curves: list[tuple[Form, Any]] = [("linear", linear), ("log", log), ("piecewise", piecewise or {})]
         shaped: set[int] = set()
@@ -222,7 +236,7 @@ class Coding:
 
     def product(self, product: Mapping[str, object], *, extrapolate: bool = False) -> np.ndarray:
         """The columns of one product, given by labels or by amounts between the tested levels."""
-        given = {self.study.position(name): level for name, level in product.items()}
+        given = self.study.completed(product)
         if missing := [name for index, name in enumerate(self.study.names) if index not in given]:
             raise ConjointError(f"The product has no {listing(missing)}. Give a level for every attribute.")
         mains = [effect.row(given[a], extrapolate=extrapolate)[None] for a, effect in enumerate(self.effects)]
@@ -254,7 +268,7 @@ def _curve(attribute: Attribute, form: Form, bends: Sequence[float]) -> Effect:
     if form != "piecewise":
         return Effect(attribute, form)
     low, high = min(attribute.values), max(attribute.values)
-    inner = [attribute.value_of(bend) for bend in bends]
+    inner = [attribute.value_of(bend) for bend in as_list(bends)]
     if not all(bend is not None and low <= bend <= high for bend in inner):
         raise ConjointError(f"{attribute.name} can only bend at amounts from {low:g} to {high:g}.")
     return Effect(attribute, form, tuple(sorted({low, high, *(bend for bend in inner if bend is not None)})))

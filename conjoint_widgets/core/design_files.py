@@ -13,7 +13,7 @@ from .answers import level_columns
 from .columns import Column, numbered_within
 from .design import Design, spaced_holdouts
 from .errors import ConjointError, listing
-from .levels import match_columns, read_levels
+from .levels import attribute_columns, match_columns, read_levels
 from .study import Study
 from .tables import Sheet, Source, as_utf8, checksum, from_text, read_bytes, read_sheet
 
@@ -69,7 +69,9 @@ def read_design(source: Source, study: Study | None = None, *, encoding: str | N
     """The design in a file or DataFrame. A study gives labels to level codes, and its rules to the design."""
     rows = design_rows(source, study, encoding=encoding)
     sheet = rows.attributes
-    names = match_columns(study.names, list(sheet.columns), sheet.fail) if study else list(sheet.columns)
+    names = list(sheet.columns)
+    if study:
+        names = match_columns(attribute_columns(study, names), names, sheet.fail)
     read = read_levels({name: sheet[name] for name in names}, sheet.fail, study=study, coded=rows.coded)
     version, versions = rows.version.only(~rows.shared).ranked()
     alternative = rows.alternative.ranked()[0]

@@ -1,9 +1,9 @@
 """From a column of a file to an attribute and each row's level."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
@@ -14,6 +14,8 @@ from .answers import NOT_SHOWN
 from .columns import Column
 from .errors import ConjointError, listing, suggestion
 from .labels import label_of, natural_order
+from .structure import STATUS_QUO, PriceTable
+from .structured_levels import found_conditions, marked_status_quo, where_applicable
 from .study import MOST_NUMERIC_LEVELS, Attribute, Study
 from .tables import plain_name
 
@@ -54,6 +56,12 @@ def match_columns(names: Sequence[str], columns: Sequence[str], fail: Fail) -> l
     return [column for column in found if column]
 
 
+def attribute_columns(study: Study, columns: Iterable[str]) -> tuple[str, ...]:
+    """The attributes to look for. A file need not mark the status quo, which its levels give away."""
+    marked = plain_name(STATUS_QUO.name) in (plain_name(attribute_name(column)) for column in columns)
+    return study.names[: -1 if study.status_quo and not marked else None]
+
+
 def read_levels(
     columns: Mapping[str, Column], fail: Fail, *, study: Study | None, coded: bool, price: str | None = None
 ) -> Levels:
@@ -70,25 +78,86 @@ def read_levels(
             ]
         notes += [note for own in apart.values() for note in own]
     else:
-        pairs = list(zip(study.attributes, columns.values(), strict=True))
+        pairs = list(zip(study.attributes, columns.values(), strict=False))
         # One column of 1, 2, 3 may be amounts with a mistake. A whole file of them is codes.
         coded = coded or (
             len(pairs) > 1
             and all(_are_codes(column, len(one.levels)) for one, column in pairs)
             and any(one.find(label) is None for one, column in pairs for label in column.labels)
         )
-        found = [_declared(one, column, coded, fail, notes) for one, column in pairs]
-    attributes = [attribute for attribute, _ in found]
+        found = _in_study(study, [column for _, column in pairs], coded, fail, notes)
+    attributes, indices = [one for one, _ in found], np.array([own for _, own in found]).T.copy()
     try:
         if study is None:
             study = Study(
-                attributes, price=(price and attribute_name(price)) or find_price(attributes, notes)
+                attributes,
+                price=(price and attribute_name(price)) or find_price(attributes, notes),
+                only_with=found_conditions(attributes, indices),
             )
         elif price or tuple(attributes) != study.attributes:
             study = study.replace(attributes=attributes, price=price or study.price)
     except ConjointError as error:
         fail(str(error))
-    return Levels(study, np.array([indices for _, indices in found]).T.copy(), tuple(notes))
+    notes += [f"{study.condition(a)}." for a, _, _ in study.conditions]
+    return Levels(study, indices, tuple(notes))
+
+
+def _in_study(
+    study: Study, columns: Sequence[Column], coded: bool, fail: Fail, notes: list[str]
+) -> list[tuple[Attribute, np.ndarray]]:
+    """Each of the study's attributes with its rows' levels. An attribute follows those that it depends on."""
+    attributes, table = list(study.attributes), study.price_table
+    levels = np.full((len(attributes), len(columns[0])), NOT_SHOWN, dtype=np.int32).T
+    dependent = [a for a, _, _ in study.conditions]
+    for a in [*(a for a in range(len(columns)) if a not in dependent), *dependent]:
+        column = columns[a]
+        if a in dependent:
+            column = where_applicable(study, a, column, levels, fail)
+        if table and a == table.price:
+            prices = column
+        else:
+            attributes[a], levels[:, a] = _declared(attributes[a], column, coded, fail, notes)
+    if table:
+        levels[:, table.price] = _conditional(study, table, prices, levels, coded, fail, notes)
+    if len(columns) < len(attributes):
+        levels[:, -1] = marked_status_quo(study, levels, fail)
+    return list(zip(attributes, levels.T, strict=True))
+
+
+def _conditional(
+    study: Study,
+    table: PriceTable,
+    column: Column,
+    levels: np.ndarray,
+    coded: bool,
+    fail: Fail,
+    notes: list[str],
+) -> np.ndarray:
+    """Each row's real price, from a column of real prices or of tiers."""
+    price, levels = study.attributes[table.price], levels.copy()
+    tiers = Attribute.of(price.name, price.tiers)
+    real = not coded and all(price.find(label) is not None for label in column.labels)
+    named = not coded and any(label.casefold() in map(str.casefold, price.tiers) for label in column.labels)
+    numbered = _are_codes(column, len(tiers.levels))
+    if (numbered and len(price.levels) > len(tiers.levels)) or (not real and (numbered or named)):
+        levels[:, table.price] = _declared(tiers, column, coded, fail, [])[1]
+        notes.append(f'"{price.name}" holds tiers, which were looked up in the conditional prices.')
+        prices = table.at_tiers(levels)
+        unknown = (prices < 0) & (levels[:, table.price] >= 0)
+    else:
+        prices = levels[:, table.price] = _declared(
+            replace(price, continuous=False), column, coded, fail, []
+        )[1]
+        usual = study.indices(study.status_quo)[:-1]
+        unknown = table.strays(levels) & (levels[:, :-1] != usual).any(axis=1)
+    if unknown.any():
+        row = int(unknown.argmax())
+        kind = " with ".join(
+            f'{study.names[a]} "{study.attributes[a].levels[levels[row, a]] if levels[row, a] >= 0 else ""}"'
+            for a in table.by
+        )
+        fail(f'conditional_prices has no "{column[row]}" for {kind}. Correct the row, or the study.', row)
+    return prices
 
 
 def _are_codes(column: Column, most: float) -> bool:

@@ -1,17 +1,18 @@
 """A study's attributes, levels and rules."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import isfinite, prod
-from numbers import Real
+from math import prod
 from typing import Any, Literal
 
 import numpy as np
 
+from .attribute import Attribute as Attribute
 from .errors import ConjointError, listing, suggestion
-from .labels import label_of, values_of
+from .labels import label_of
 from .limits import check_limit
+from .structure import STATUS_QUO, Condition, PriceTable, as_list, conditions_of
 
 NONE = "None"
 """How the None option is named in tables."""
@@ -21,89 +22,6 @@ MOST_NUMERIC_LEVELS = 12
 
 Combination = tuple[tuple[int, int], ...]
 """Levels that occur together, as (attribute, level) indices in attribute order."""
-
-
-@dataclass(frozen=True)
-class Attribute:
-    """One attribute. `values` holds the number behind each label, if all have one.
-
-    A `continuous` attribute has too many values for a part-worth each, and is always fitted as a curve.
-    """
-
-    name: str
-    levels: tuple[str, ...]
-    values: tuple[float, ...] | None = None
-    continuous: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.name:
-            raise ConjointError("An attribute has no name. Give it one.")
-        if len(self.levels) < 2:
-            raise ConjointError(f"{self.name} needs at least two levels. Add one, or remove the attribute.")
-        if "" in self.levels:
-            raise ConjointError(f"{self.name} has an empty level. Name it or remove it.")
-        if len(set(self.levels)) < len(self.levels):
-            repeated = next(level for level in self.levels if self.levels.count(level) > 1)
-            raise ConjointError(f'{self.name} has the level "{repeated}" twice. Remove one.')
-        if self.values and (len(set(self.values)) < len(self.levels) or not all(map(isfinite, self.values))):
-            raise ConjointError(f"Each level of {self.name} needs a different, finite value.")
-        if self.continuous and not self.values:
-            raise ConjointError(f"{self.name} cannot be continuous, because its levels are not all numbers.")
-        if not self.continuous:
-            check_limit("levels of one attribute", len(self.levels), f"Is {self.name} really an attribute?")
-
-    @classmethod
-    def of(cls, name: str, levels: Iterable[object] | Mapping[Any, float]) -> "Attribute":
-        """From labels, whose values are read from their text, or from labels paired with values."""
-        if isinstance(levels, str) or not isinstance(levels, Iterable):
-            raise ConjointError(f'Give the levels of {name} as a list, such as ["Small", "Large"].')
-        if not isinstance(levels, Mapping):
-            given: list[Any] = list(levels)
-            paired = all(isinstance(level, list | tuple) and len(level) == 2 for level in given)
-            levels = dict(given) if paired else given
-        labels = tuple(map(label_of, levels))
-        if not isinstance(levels, Mapping):
-            return cls(label_of(name), labels, values_of(labels))
-        if not all(isinstance(value, Real) for value in levels.values()):
-            raise ConjointError(f'Give each level of {name} a number, such as {{"Cheap": 9.99}}.')
-        return cls(label_of(name), labels, tuple(map(float, levels.values())))
-
-    def find(self, level: object) -> int | None:
-        """The index of a level given by its label in any letter case, or by its value."""
-        label = label_of(level)
-        for key in (label, label.casefold()):
-            if key in self._positions:
-                return self._positions[key]
-        return self._positions.get(self.value_of(level))
-
-    def index(self, level: object) -> int:
-        """As `find`, but an unknown level is an error that lists the valid ones."""
-        found = self.find(level)
-        if found is None:
-            raise ConjointError(f'{self.name} has no level "{level}". {suggestion(level, self.levels)}')
-        return found
-
-    def value_of(self, level: object) -> float | None:
-        """The amount that a number or a label such as "$1.75" stands for, if its unit fits."""
-        if self.values is None or isinstance(level, bool):
-            return None
-        if isinstance(level, Real):
-            return float(level) if isfinite(level) else None
-        label = label_of(level)
-        beside_a_level = values_of([label, self.levels[-1]]) or values_of([label, self.levels[0]])
-        return beside_a_level[0] if beside_a_level else None
-
-    @cached_property
-    def cells(self) -> np.ndarray:
-        """The levels as a table holds them: numbers if the labels are bare numbers, text otherwise."""
-        if self.values and self.levels == tuple(map(label_of, self.values)):
-            return np.array(self.values, dtype=int if all(v.is_integer() for v in self.values) else float)
-        return np.array(self.levels, dtype=object)
-
-    @cached_property
-    def _positions(self) -> dict[object, int]:
-        keys = (self.values or (), [level.casefold() for level in self.levels], self.levels)
-        return {key: index for spelling in keys for index, key in enumerate(spelling)}
 
 
 @dataclass(frozen=True, init=False)
@@ -116,6 +34,10 @@ class Study:
     prohibit: levels that never appear together, as in {"Brand": "A", "Price": [100, 105]}.
     include, exclude: whole products that a design must show, or must not.
     ranked: for attributes with an obvious order, the levels from least to most preferred.
+    only_with: attributes that only some products have, as in {"Wait": {"Mode": ["Bus", "Train"]}}.
+    conditional_prices: if the price's levels are tiers, the real prices at those tiers, in rows such as
+        {"Size": "Small", "Price": [2, 3, 4]}. The real prices then become the attribute's levels.
+    status_quo: a product that every task shows last. It adds the attribute "Status quo", No or Yes.
     """
 
     attributes: tuple[Attribute, ...]
@@ -125,6 +47,9 @@ class Study:
     included: tuple[Combination, ...]
     excluded: tuple[Combination, ...]
     rankings: tuple[tuple[int, ...] | None, ...]
+    conditions: tuple[Condition, ...]
+    price_table: PriceTable | None
+    status_quo: Combination
 
     def __init__(
         self,
@@ -136,25 +61,48 @@ class Study:
         include: Sequence[Mapping[str, Any]] = (),
         exclude: Sequence[Mapping[str, Any]] = (),
         ranked: Mapping[str, Sequence[object]] | None = None,
+        only_with: Mapping[str, Mapping[str, Any]] | None = None,
+        conditional_prices: Sequence[Mapping[str, Any]] = (),
+        status_quo: Mapping[str, Any] | None = None,
     ) -> None:
         if none not in (True, False, "dual"):
             raise ConjointError(f'none must be true, false or "dual", not {none!r}.')
         fields = vars(self)  # frozen once built
-        fields["attributes"] = _checked(attributes)
+        fields["attributes"] = _checked(attributes, marked=bool(status_quo))
         fields["none"] = none if none == "dual" else bool(none)
         fields["price"] = None if price is None else self[price].name
+        fields["price_table"] = None
+        if conditional_prices:
+            table, real = PriceTable.of(self, conditional_prices)
+            fields["price_table"] = table
+            fields["attributes"] = tuple(real if one.name == real.name else one for one in self.attributes)
         if price is not None and self[price].values is None:
             raise ConjointError(
                 f"{price} cannot be the price: {listing(self[price].levels)} are not amounts in one currency."
                 ' Write them as amounts, or give each a value, as in {"Cheap": 9.99}.'
             )
+        fields["conditions"] = conditions_of(self, only_with or {})
+        fields["status_quo"] = self._status_quo(status_quo) if status_quo else ()
         fields["prohibited"] = self._combinations("prohibit", prohibit, whole=False)
         fields["included"] = self._combinations("include", include, whole=True)
         fields["excluded"] = self._combinations("exclude", exclude, whole=True)
         orders = {self.position(name): self._ranking(name, order) for name, order in (ranked or {}).items()}
         fields["rankings"] = tuple(orders.get(index) for index in range(len(self.attributes)))
+        if self.price_table:
+            self.price_table.require_complete(self)
 
     @property
+    def declared(self) -> tuple[Attribute, ...]:
+        """The attributes as they were typed: tiers for conditional prices, and no "Status quo"."""
+        typed = self.attributes[: -1 if self.status_quo else None]
+        return tuple(Attribute.of(one.name, one.tiers) if one.tiers else one for one in typed)
+
+    @property
+    def is_structured(self) -> bool:
+        """Whether products are more than free combinations of all the levels."""
+        return bool(self.conditions or self.price_table or self.status_quo)
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(attribute.name for attribute in self.attributes)
 
@@ -164,10 +112,14 @@ class Study:
 
     def position(self, name: object) -> int:
         """The index of an attribute, named in any letter case."""
-        folded = [known.casefold() for known in self.names]
-        if label_of(name).casefold() not in folded:
+        found = self._positions.get(name) if isinstance(name, str) else None
+        if found is None and (found := self._positions.get(label_of(name).casefold())) is None:
             raise ConjointError(f'There is no attribute "{name}". {suggestion(name, self.names)}')
-        return folded.index(label_of(name).casefold())
+        return found
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {key: index for index, name in enumerate(self.names) for key in (name, name.casefold())}
 
     def __getitem__(self, name: str) -> Attribute:
         return self.attributes[self.position(name)]
@@ -179,6 +131,65 @@ class Study:
             attributes, banned = zip(*rule, strict=True)
             broken |= (levels[..., attributes] == banned).all(axis=-1)
         return broken
+
+    def applies(self, levels: np.ndarray) -> np.ndarray:
+        """Which attributes each product (..., attribute) can have, going by its other levels."""
+        applies = np.ones(levels.shape, dtype=bool)
+        for attribute, parent, allowed in self.conditions:
+            applies[..., attribute] = applies[..., parent] & np.isin(levels[..., parent], allowed)
+        return applies
+
+    def condition(self, attribute: int) -> str:
+        """Where an alternative-specific attribute is shown, for a sentence."""
+        parent, allowed = next((self.attributes[p], own) for a, p, own in self.conditions if a == attribute)
+        levels = listing((parent.levels[level] for level in allowed), joined_by="or")
+        return f"{self.names[attribute]} is shown only with {parent.name} {levels}"
+
+    def indices(self, combination: Combination) -> np.ndarray:
+        """A level index for every attribute, with -1 where the combination has none."""
+        given = dict(combination)
+        return np.array([given.get(a, -1) for a in range(len(self.attributes))], dtype=np.int32)
+
+    def whole(self, combination: Combination, what: str, *, gaps: bool = False) -> Combination:
+        """A product, checked to have just the attributes that apply to it. `gaps` lets it have fewer."""
+        levels, named = self.indices(combination), self.labels(combination)
+        if self.status_quo and levels[-1] < 0:
+            levels[-1] = combination == self.status_quo[:-1]
+        applies, is_status_quo = self.applies(levels), bool(self.status_quo and levels[-1])
+        if (missing := applies & (levels < 0)).any() and not (gaps or is_status_quo):
+            raise ConjointError(f"{what} Add {listing(np.array(self.names)[missing])} to {named}.")
+        for a in np.flatnonzero(~applies & (levels >= 0)):
+            raise ConjointError(f"{self.condition(int(a))}. Remove it from {named}.")
+        if self.price_table and not (gaps or is_status_quo) and self.price_table.strays(levels):
+            raise ConjointError(f"{named} is not at one of its conditional prices. Change its {self.price}.")
+        return tuple((a, int(level)) for a, level in enumerate(levels) if level >= 0)
+
+    def completed(self, product: Mapping[str, Any]) -> dict[int, Any]:
+        """A product's levels by attribute index, with those filled in that go without saying."""
+        given = {self.position(name): level for name, level in product.items()}
+        for attribute, parent, _ in self.conditions:
+            if attribute not in given and parent in given and not self.has(attribute, given):
+                given[attribute] = None
+        if self.status_quo:
+            last, own = len(self.attributes) - 1, dict(self.status_quo)
+            if last not in given:
+                found = {a: self.attributes[a].find(one) for a, one in given.items() if one is not None}
+                given[last] = STATUS_QUO.levels[found | {last: 1} == own]
+            if STATUS_QUO.find(given[last]):
+                given = (
+                    dict.fromkeys(range(last)) | {a: self.attributes[a].levels[own[a]] for a in own} | given
+                )
+        return given
+
+    def has(self, attribute: int, product: Mapping[int, Any]) -> bool:
+        """Whether an attribute applies to a product whose levels are given by attribute index."""
+        return all(
+            product.get(parent) is not None
+            and self.attributes[parent].find(product[parent]) in allowed
+            and self.has(parent, product)
+            for own, parent, allowed in self.conditions
+            if own == attribute
+        )
 
     def labels(self, combination: Combination) -> dict[str, str]:
         """A combination by name, as the constructor takes it."""
@@ -197,11 +208,24 @@ class Study:
                 for attribute, order in zip(self.attributes, self.rankings, strict=True)
                 if order
             },
+            "only_with": {
+                self.names[a]: {self.names[parent]: [self.attributes[parent].levels[at] for at in allowed]}
+                for a, parent, allowed in self.conditions
+            },
+            "conditional_prices": self.price_table.written(self) if self.price_table else [],
+            "status_quo": self.labels(self.status_quo[:-1]),
         }
 
     def replace(self, **changes: Any) -> "Study":
         """A copy with some of the constructor's arguments changed."""
-        return Study(**{"attributes": self.attributes, **self.rules(), **changes})
+        return Study(**{"attributes": self.declared, **self.rules(), **changes})
+
+    def _status_quo(self, product: Mapping[str, Any]) -> Combination:
+        if not isinstance(product, Mapping):
+            raise ConjointError('Write status_quo as one product, such as {"Brand": "A", "Price": 100}.')
+        levels = {self.position(name): self[name].index(level) for name, level in product.items()}
+        vars(self)["status_quo"] = tuple(sorted((levels | {len(self.attributes) - 1: 1}).items()))
+        return self.whole(self.status_quo, "")
 
     def _combinations(self, keyword: str, rules: Sequence[Any], *, whole: bool) -> tuple[Combination, ...]:
         found: list[Combination] = []
@@ -209,14 +233,9 @@ class Study:
             if not isinstance(rule, Mapping):
                 raise ConjointError(f'Write each {keyword} rule as {{"Attribute": "level"}}, not {rule!r}.')
             options = {
-                self.position(name): [self[name].index(level) for level in _as_list(levels)]
+                self.position(name): [self[name].index(level) for level in as_list(levels)]
                 for name, levels in rule.items()
             }
-            missing = [name for index, name in enumerate(self.names) if index not in options]
-            if whole and missing:
-                raise ConjointError(
-                    f"{keyword} takes whole products. Add {listing(missing)} to {dict(rule)}."
-                )
             if not whole and len(options) < 2:
                 raise ConjointError(
                     f"The prohibition {dict(rule)} needs two attributes or more."
@@ -228,25 +247,31 @@ class Study:
                 combinations = [
                     (*start, (index, level)) for start in combinations for level in options[index]
                 ]
-            found += combinations
+            found += [
+                self.whole(one, f"{keyword} takes whole products.") if whole else one for one in combinations
+            ]
         return tuple(dict.fromkeys(found))
 
     def _ranking(self, name: str, order: Sequence[object]) -> tuple[int, ...]:
-        ranking = tuple(self[name].index(level) for level in _as_list(order))
+        attribute, order = self[name], as_list(order)
+        if self.price_table and attribute.tiers and sorted(map(label_of, order)) == sorted(attribute.tiers):
+            worst, best = (
+                self.price_table.rows[0][1][attribute.tiers.index(label_of(order[at]))] for at in (0, -1)
+            )
+            order = list(attribute.levels[:: 1 if worst < best else -1])
+        ranking = tuple(map(attribute.index, order))
         if sorted(ranking) != list(range(len(self[name].levels))):
             raise ConjointError(f"Rank every level of {name} once, from least to most preferred.")
         return ranking
 
 
-def _as_list(levels: object) -> list[object]:
-    return list(levels) if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
-
-
-def _checked(given: Mapping[str, Any] | Sequence[Attribute]) -> tuple[Attribute, ...]:
+def _checked(given: Mapping[str, Any] | Sequence[Attribute], *, marked: bool) -> tuple[Attribute, ...]:
     if isinstance(given, Mapping):
         given = [Attribute.of(name, levels) for name, levels in given.items()]
     if not isinstance(given, Sequence) or not given or not all(isinstance(one, Attribute) for one in given):
         raise ConjointError('A study needs attributes with their levels, such as {"Brand": ["A", "B"]}.')
+    if marked:
+        given = [*(one for one in given if one != STATUS_QUO), STATUS_QUO]
     check_limit("attributes", len(given), "Name the columns that are attributes.")
     names = [attribute.name.casefold() for attribute in given]
     for attribute in given:

@@ -45,6 +45,9 @@ class _Rules(Settings):
     include: tuple[dict[str, Any], ...] = ()
     exclude: tuple[dict[str, Any], ...] = ()
     ranked: dict[str, list[Any]] | None = None
+    only_with: dict[str, dict[str, Any]] | None = None
+    conditional_prices: tuple[dict[str, Any], ...] = ()
+    status_quo: dict[str, Any] | None = None
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -129,7 +132,7 @@ def study_text(study: Study | None, **sections: Mapping[str, Any]) -> str:
     """The TOML for a study and further sections, such as design={"tasks": 12}."""
     if study is not None:
         rules = {key: value for key, value in study.rules().items() if value}
-        levels = {attribute.name: _written_levels(attribute) for attribute in study.attributes}
+        levels = {attribute.name: _written_levels(attribute) for attribute in study.declared}
         sections = {"study": rules, "attributes": levels, **sections}
     return tomli_w.dumps({name: section for name, section in sections.items() if section})
 

@@ -36,7 +36,10 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Independent annealing runs for each block of versions, of which the best is kept."""
+    """Independent annealing runs for each block of versions, of which the best is kept.
+
+    start: valid versions to begin each run with, and the cells that must stay. By default, random ones.
+    """
 
     model: Model
     frame: Frame
@@ -46,6 +49,7 @@ class Search:
     effort: float = 1.0
     seed: int = 0
     may_repeat: bool = False
+    start: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
@@ -109,7 +113,7 @@ class Search:
             frame.rules.bans.size,
             frame.rules.ranks.any(),
         )
-        repeats_pay = any(uneven) or self.overlap or self.model.coding.interactions
+        repeats_pay = any(uneven) or self.overlap or self.model.coding.interactions or self.start
         straying = np.full(sweeps, 0.6 if repeats_pay else 0.15)
         straying[[0, -1]] = 1
         return np.column_stack([temperature, np.minimum(1, along * 1.25) ** 3, straying])
@@ -117,17 +121,24 @@ class Search:
     def _run(self, piece: tuple[int, int, int]) -> tuple[float, np.ndarray, np.ndarray]:
         number, sweeps, block = piece
         frame, rng = self.frame, np.random.default_rng([self.seed, 2, block, number])
-        levels, keys = frame.start(len(self._blocks[block]), rng)
+        if self.start is None:
+            (levels, keys), locked = frame.start(len(self._blocks[block]), rng), frame.locked
+        else:
+            levels, locked = (part[self._blocks[block]] for part in self.start)
+            keys = np.array(
+                [frame.mend(tasks, held, rng) for tasks, held in zip(levels, locked, strict=True)]
+            )
         score = anneal(
             self.model.features,
             self._goal(block),
             frame.rules._replace(may_repeat=self.may_repeat and number % 2 == 1),
             levels,
-            frame.locked,
+            locked,
             keys,
             rng.permutation(self._moves),
             self._schedule(sweeps),
             random_state(rng),
+            len(frame.study.status_quo) > 0,
         )
         if len(set(keys[0, : frame.tasks])) < frame.tasks:
             score -= _REPEAT_GAIN * self.model.coding.n_parameters
@@ -138,7 +149,7 @@ class Search:
         """The D-error that cannot be beaten, or NaN if none is known for this model."""
         coding, study = self.model.coding, self.frame.study
         plain = not (study.none or coding.interactions or self.prior_sd or self.model.coefficients.any())
-        if plain and all(effect.form == "levels" for effect in coding.effects):
+        if plain and self.start is None and all(effect.form == "levels" for effect in coding.effects):
             return d_error_bound(study.level_counts, self.frame.tasks, self.frame.alternatives)
         return np.nan
 

@@ -1,7 +1,7 @@
 """How good a design is, whoever made it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from ..core.table import noted
 from .efficient import Search
 from .model import SINGULAR, Model, Priors, d_error, d_error_bound, unit_scaled
 from .rules import Frame, described, rules_of
+from .structured import Structure
 from .verify import dominated, prohibited_products, repeats, undetermined, unseen_levels
 
 
@@ -21,8 +22,7 @@ def judge_design(
     design: Design,
     *,
     priors: Priors = "ranked",
-    linear: Sequence[str] = (),
-    interactions: Sequence[Sequence[str]] = (),
+    **terms: Any,
 ) -> "DesignQuality":
     """Will this design answer the question? The options are those of `make_design`.
 
@@ -31,7 +31,7 @@ def judge_design(
     study, levels = design.study, design.estimation_levels
     if not levels.size:
         raise ConjointError("This design has only hold-out tasks, so there is nothing to judge.")
-    model = Model.of(study, priors, linear, interactions)
+    model = Model.of(study, priors, **terms)
     information = model.pooled(levels)
     faults = prohibited_products(design) + repeats(design, allowed=levels.shape[0] == 1)
     if unseen := unseen_levels(study, levels):
@@ -55,7 +55,8 @@ def judge_design(
 
 def _efficiency(design: Design) -> float:
     levels = design.estimation_levels
-    if levels.shape[2] < 2 or (levels < 0).any() or any(one.continuous for one in design.study.attributes):
+    curved = any(one.continuous for one in design.study.attributes)
+    if levels.shape[2] < 2 or (levels < 0).any() or curved or design.study.status_quo:
         return np.nan  # the bound is for choices among whole products, with a part-worth for each level
     plain = Model.of(design.study, "zero").forced
     bound = d_error_bound(design.study.level_counts, *levels.shape[1:3])
@@ -186,7 +187,11 @@ class DesignQuality:
         variances = []
         for rules in (study, study.replace(prohibit=(), exclude=())):
             frame = Frame(rules, rules_of(rules, False), levels.shape[1], levels[0, 0, :0], levels[0, :0])
-            *_, step = Search(self.model, frame, versions, effort=0.3).steps()
+            search, structure = (
+                Search(self.model, frame, versions, effort=0.3),
+                Structure.of(self.model, frame),
+            )
+            *_, step = structure.steps(search) if structure else search.steps()
             assert step.levels is not None
             fresh = replace(self, information=self.model.pooled(step.levels))
             each = [fresh.variances(coding.level_rows(a)).mean() for a in range(len(study.attributes))]

@@ -1,7 +1,7 @@
 """The logit model that a design is made for, and the information that a design gives about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
 from numbers import Real
@@ -16,10 +16,10 @@ from ..algorithms.logit import task_probabilities
 from ..core.answers import NOT_SHOWN
 from ..core.coding import Coding
 from ..core.errors import ConjointError, check_option
-from ..core.part_worths import typed_part_worths
+from ..core.part_worths import Worths, nearest_coefficients, typed_coding, typed_part_worths
 from ..core.study import Study
 
-Priors: TypeAlias = Mapping[str, Any] | str | None
+Priors: TypeAlias = Mapping[Any, Any] | str | None
 
 _VAGUE = 1e4  # the prior variance that keeps the determinant of a version with few tasks above zero
 _MOST_FEATURES = 1_000
@@ -49,6 +49,7 @@ class Model:
     coding: Coding
     worths: tuple[np.ndarray, ...]
     none_utility: float
+    crossed: dict[tuple[int, int], np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -57,32 +58,27 @@ class Model:
         priors: Priors,
         linear: Sequence[str] = (),
         interactions: Sequence[Sequence[str]] = (),
+        **curves: Any,
     ) -> "Model":
         if priors is not None and not isinstance(priors, Mapping):
             check_option("priors", str(priors), ("ranked", "zero"))
-        given = {} if priors == "zero" else ranked_part_worths(study)
+        given: dict[Any, Any] = {} if priors == "zero" else ranked_part_worths(study)
         if isinstance(priors, Mapping):
             given |= priors
-        worths, none = typed_part_worths(study, given)
+        coding = typed_coding(study, [given], linear=linear, interactions=interactions, **curves)
+        worths, none, crossed = typed_part_worths(coding, given)
         for name, spread in zip([*study.names, "None"], [*map(np.ptp, worths), abs(none)], strict=True):
             if spread > _WIDEST_PRIOR:
                 raise ConjointError(
                     f"The priors for {name} span {spread:g}, which would decide every choice."
                     " Give them as logit part-worths, which mostly lie between -2 and 2."
                 )
-        return cls(Coding.of(study, linear=linear, interactions=interactions), tuple(worths), none)
+        return cls(coding, worths, none, crossed)
 
     @cached_property
     def coefficients(self) -> np.ndarray:
         """The coefficients that come nearest to the priors."""
-        beta = np.zeros(self.coding.n_parameters)
-        for effect, term, worth in zip(self.coding.effects, self.coding.terms, self.worths, strict=False):
-            if worth.any():
-                table = effect.table - effect.table.mean(axis=0)
-                beta[term.columns] = np.linalg.lstsq(table, worth)[0]
-        if self.coding.study.none:
-            beta[-1] = self.none_utility
-        return beta
+        return nearest_coefficients(self.coding, Worths(self.worths, self.none_utility, self.crossed))
 
     @cached_property
     def forced(self) -> "Model":

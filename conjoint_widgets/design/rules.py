@@ -16,7 +16,8 @@ _FREE = -1
 
 def described(study: Study, combination: Iterable[tuple[int, int]]) -> str:
     """Levels for a sentence: `Brand "A" with Price "100"`."""
-    return " with ".join(f'{name} "{level}"' for name, level in study.labels(tuple(combination)).items())
+    labels = study.labels(tuple(part for part in combination if part[1] >= 0))
+    return " with ".join(f'{name} "{level}"' for name, level in labels.items())
 
 
 def bans_of(study: Study) -> list[Combination]:

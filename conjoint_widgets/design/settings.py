@@ -18,7 +18,11 @@ class DesignSettings(Settings):
     priors: Literal["ranked", "zero"] | dict[str, Any] = "ranked"
     prior_sd: float = 0.0
     linear: tuple[str, ...] = ()
+    log: tuple[str, ...] = ()
+    piecewise: dict[str, tuple[float, ...]] | None = None
     interactions: tuple[tuple[str, ...], ...] = ()
+    attributes_shown: int | None = None
+    always_shown: tuple[str, ...] = ()
     overlap: float | None = None
     holdouts: int | tuple[tuple[dict[str, Any], ...], ...] = 0
     avoid_dominated: bool = True

@@ -22,10 +22,20 @@ def _first(found: np.ndarray, what: str) -> list[str]:
 def prohibited_products(design: Design) -> list[str]:
     study, banned = design.study, design.study.forbids(design.levels)
     if not banned.any():
-        return []
+        return _out_of_structure(design)
     product = design.levels[banned][0]
     ban = next(ban for ban in bans_of(study) if all(product[a] == level for a, level in ban))
     return _first(np.any(banned, axis=2), f"shows a prohibited product ({described(study, ban)})")
+
+
+def _out_of_structure(design: Design) -> list[str]:
+    study, levels = design.study, design.levels
+    misplaced = (levels >= 0) & ~study.applies(levels)
+    found = _first(np.any(misplaced, axis=(2, 3)), "shows an attribute with a product that does not have it")
+    if study.price_table:
+        strays = study.price_table.strays(levels) & (levels != study.indices(study.status_quo)).any(axis=3)
+        found += _first(np.any(strays, axis=2), "shows a product at a price that is not one of its own")
+    return found
 
 
 def _numbered(rows: np.ndarray) -> np.ndarray:
@@ -63,6 +73,7 @@ def unseen_levels(study: Study, levels: np.ndarray) -> list[tuple[int, int]]:
     return [
         (a, int(level))
         for a, count in enumerate(study.level_counts)
+        if not study.attributes[a].tiers  # a curve does not need every real price
         for level in np.flatnonzero(np.bincount(levels[..., a].ravel() + 1, minlength=count + 1)[1:] == 0)
     ]
 
@@ -92,6 +103,11 @@ def why_not_estimable(model: Model, rules: Rules, levels: np.ndarray) -> str | N
     bans = [described(study, ban) for ban in bans_of(study) if sum(a in involved for a, _ in ban) > 1]
     remedies = [f"remove one of the prohibitions on {'; '.join(bans[:12])}"] if bans else []
     remedies += ["pass avoid_dominated=False"] if rules.ranks.any() else []
+    if (
+        any(a in involved and parent in involved for a, parent, _ in study.conditions)
+        and model.coding.interactions
+    ):
+        remedies.append("drop the interaction of an attribute with the one that it depends on")
     remedies += ["include fewer products"] if study.included else []
     remedy = ", or ".join(remedies or ["use more tasks or versions, less overlap, or the default method"])
     return f"The effects of {listing(names)} could not be estimated from this design. To mend it, {remedy}."

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice, product
 from operator import getitem
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..core.errors import ConjointError, check_count
-from .product import Product, tested_levels
+from ..core.structure import STATUS_QUO
+from .product import Product, amount_of, level_at, own_prices, tested_levels
 from .rules import comparable
 
 if TYPE_CHECKING:
@@ -18,6 +19,12 @@ Line: TypeAlias = tuple[tuple[int, ...], ...]
 """For each product and attribute, the index of one of its options."""
 
 _TRIES = 2000
+
+
+class _Tier(NamedTuple):
+    """A conditional price, whose amount follows from the product's other levels."""
+
+    number: int
 
 
 class Candidates:
@@ -35,6 +42,7 @@ class Candidates:
         levels: Mapping[str, Any],
     ) -> None:
         study, old = market.study, market.names(products)
+        self._study = study
         new = int(not old) if new is None else new
         check_count("new", new, least=0 if old else 1, most=20)
         kept = {study[name].name for name in ([keep] if isinstance(keep, str) else keep)}
@@ -45,20 +53,25 @@ class Candidates:
         any_product = next(iter(market.products))
         self.market = market.change(dict.fromkeys(self.names[len(old) :], market.products[any_product]))
         open_to = {attribute.name: tested_levels(attribute, 10) for attribute in study.attributes}
+        if study.price and study.price_table:
+            open_to[study.price] = [_Tier(at) for at in range(len(study[study.price].tiers))]
         for key, own in open_to.items():  # so that a product can stay at an amount between levels
             present = (market.products[name][key] for name in old)
             own += [level for level in dict.fromkeys(present) if level is not None and level not in own]
         for name, given in levels.items():
             key = study[name].name
             listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-            checked = (self.market.varied(self.names[0], {key: level}).levels[key] for level in listed)
+            checked = (self._option(key, level) for level in listed)
             open_to[key] = list(dict.fromkeys(checked))
             if not open_to[key]:
                 raise ConjointError(f"No level of {key} is left to try. List one or more.")
 
         def options(name: str, key: str) -> list[Any]:
             own = self.market.products[name][key]
-            return [own] if name in old and (key in kept or own is None) else open_to[key]
+            if study.status_quo and key == STATUS_QUO.name:
+                return [own if name in old else STATUS_QUO.levels[0]]
+            lacking = own is None and key not in (study.names[a] for a, _, _ in study.conditions)
+            return [own] if name in old and (key in kept or lacking) else open_to[key]
 
         self.options = [[options(name, key) for key in study.names] for name in self.names]
         self.counts = [[len(one) for one in own] for own in self.options]
@@ -71,12 +84,28 @@ class Candidates:
             own == self.options[0] for own in self.options
         )
 
+    def _option(self, key: str, level: Any) -> Any:
+        """A level to try, checked by itself, since whether it suits a product depends on the product."""
+        study = self.market.study
+        attribute, tiers = study[key], [tier.casefold() for tier in study[key].tiers]
+        if isinstance(level, str) and level.casefold() in tiers and attribute.find(level) is None:
+            return _Tier(tiers.index(level.casefold()))
+        if level is None:
+            return None
+        self.market.utilities.coding.effects[study.position(key)].row(
+            level, extrapolate=self.market.extrapolate
+        )
+        found = attribute.find(level)
+        return amount_of(attribute, level) if found is None else level_at(attribute, found)
+
     def variant(self, line: Line) -> dict[str, Product] | None:
         """The line's products, or None if one is prohibited, repeated or beyond what the answers tell."""
         levels, market = self._levels(line), self.market
         if len(set(levels)) < len(
             levels
         ):  # under the logit rule a twin would win share that no real twin would
+            return None
+        if market.study.price_table and not all(map(self._is_priced_in_range, levels)):
             return None
         variant = {
             name: market.product(name, dict(zip(market.study.names, own, strict=True)))
@@ -91,8 +120,33 @@ class Candidates:
 
     def _levels(self, line: Line) -> list[tuple[Any, ...]]:
         return [
-            tuple(map(getitem, options, profile)) for options, profile in zip(self.options, line, strict=True)
+            self._settled(tuple(map(getitem, options, profile)))
+            for options, profile in zip(self.options, line, strict=True)
         ]
+
+    def _settled(self, levels: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Without the attributes that do not apply, and with an amount for a tier."""
+        study = self._study
+        if not study.is_structured:
+            return levels
+        given = dict(enumerate(levels))
+        given |= {a: None for a, _, _ in study.conditions if not study.has(a, given)}
+        if table := study.price_table:
+            price, level = study.attributes[table.price], given[table.price]
+            if isinstance(level, _Tier):
+                level = prices[level.number] if (prices := self._prices(levels)) else np.nan
+            given[table.price] = level if (at := price.find(level)) is None else level_at(price, at)
+        return tuple(given.values())
+
+    def _prices(self, levels: tuple[Any, ...]) -> tuple[float, ...]:
+        return own_prices(self._study, dict(zip(self._study.names, levels, strict=True)))
+
+    def _is_priced_in_range(self, levels: tuple[Any, ...]) -> bool:
+        at, prices = self._study.position(self._study.price), self._prices(levels)
+        amount = amount_of(self._study.attributes[at], levels[at]) if prices else np.nan
+        return levels[at] is None or bool(
+            prices and (self.market.extrapolate or min(prices) <= amount <= max(prices))
+        )
 
     def lines(self, start: Line = ()) -> Iterator[Line]:
         """Every line, one at a time, without the reorderings of interchangeable products."""

@@ -11,7 +11,7 @@ from ..core.errors import ConjointError, listing
 from ..core.estimate import Estimate
 from ..core.table import Table
 from .money import outcomes
-from .product import amount_of, level_label, tested_levels
+from .product import amount_of, level_label, open_levels
 from .rules import comparable, simulate
 
 if TYPE_CHECKING:
@@ -76,12 +76,14 @@ def sensitivity(market: "Market", product: str, *, measure: str = "share") -> Ta
     keys, changed = [], []
     for attribute in market.study.attributes:
         own = market.products[name][attribute.name]
-        levels = tested_levels(attribute)
-        if own is not None and own not in levels:
+        levels = open_levels(market.study, market.checked[name], attribute)
+        if attribute.tiers and levels:  # under the study's own labels, as `own` is
+            levels = [market.varied(name, {attribute.name: at}).levels[attribute.name] for at in levels]
+        if levels and own is not None and own not in levels:
             levels = sorted([*levels, own], key=partial(amount_of, attribute))
         for level in levels:
             keys.append((attribute.name, level_label(attribute, level), level == own))
-            changed.append(market.varied(name, {attribute.name: level}))
+            changed.append(market.varied(name, {attribute.name: level}, keep_tier=True))
     known = np.array([comparable(market, {name: one}) for one in changed])
     variants = [{name: one} if fine else {} for one, fine in zip(changed, known, strict=True)]
     both = outcomes(market, measure, [{}, *variants], [name])
@@ -93,9 +95,14 @@ def sensitivity(market: "Market", product: str, *, measure: str = "share") -> Ta
         "current": [key[2] for key in keys],
         "prohibited": [one.prohibited for one in changed],
     }
-    return market.table(
-        columns, pd.MultiIndex.from_tuples([key[:2] for key in keys], names=["attribute", "level"])
-    )
+    notes = []
+    if table := market.study.price_table:
+        by = " or ".join(market.study.names[a] for a in table.by)
+        notes.append(f"With another {by}, the product keeps its price tier, so its price changes too.")
+    if market.study.conditions:
+        notes.append("An attribute that comes with a change of level counts at its average.")
+    index = pd.MultiIndex.from_tuples([key[:2] for key in keys], names=["attribute", "level"])
+    return market.table(columns, index, *notes)
 
 
 def source_of_volume(market: "Market", products: str | Sequence[str]) -> Table:

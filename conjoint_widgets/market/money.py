@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import ConjointError, check_option
 from ..core.estimate import Estimate
 from ..core.study import Attribute, Study
-from .product import Product, amount_of
+from .product import Product, amount_of, own_attribute
 from .rules import Variant, simulate
 
 if TYPE_CHECKING:
@@ -75,10 +75,12 @@ def unit_cost(market: "Market", name: str, product: Product) -> float:
     return float(cost)
 
 
-def price_attribute(market: "Market") -> Attribute:
+def price_attribute(market: "Market", product: str | None = None) -> Attribute:
+    """The price, as it was tested for one product if that is named."""
     if market.study.price is None:
         raise ConjointError('This needs a price, and the study has none. Name it, as in price="Price".')
-    return market.study[market.study.price]
+    price = market.study[market.study.price]
+    return price if product is None else own_attribute(market.checked[market.name(product)], price)
 
 
 def check_measure(market: "Market", measure: str) -> None:

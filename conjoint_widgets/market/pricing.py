@@ -13,7 +13,7 @@ from ..core.study import Attribute
 from ..core.table import Table, noted, notes_of
 from .comparison import beside, ratio
 from .money import number, outcomes, price_attribute, worth
-from .product import Product, amount_of, level_label, tested_range
+from .product import Product, amount_of, level_label, own_attribute, tested_range
 from .rules import comparable, simulate
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _moved(
         raise ConjointError(f"Give the prices as a list, such as {list(tested_range(attribute))}.")
     amounts = grid(attribute, points) if given is None else list(given)
     check_count("The number of prices", len(amounts), most=_MOST_POINTS + len(attribute.levels))
-    variants = [{name: market.varied(name, {attribute.name: amount})} for amount in amounts]
+    variants = [{name: market.varied(name, {attribute.name: amount}, keep_tier=True)} for amount in amounts]
     if given is None:
         known = [variant for variant in variants if comparable(market, variant)]
         variants = known if len(known) > 1 else variants
@@ -89,7 +89,8 @@ def demand_curve(
     prices: the prices to simulate. By default, `points` across the tested range, and the tested ones.
     attribute: another numeric attribute to move instead of the price.
     """
-    moving = price_attribute(market) if attribute is None else market.study[attribute]
+    named = price_attribute(market) if attribute is None else market.study[attribute]
+    moving = own_attribute(market.checked[market.name(product)], named)
     tested_range(moving)
     return _curve(market, "share", product, moving, prices, points)
 
@@ -103,7 +104,7 @@ def revenue_curve(
     also: Sequence[str] = (),
 ) -> Table:
     """By price: revenue, low, high. `also` names products of the same firm, whose revenue counts too."""
-    return _curve(market, "revenue", product, price_attribute(market), prices, points, also)
+    return _curve(market, "revenue", product, price_attribute(market, product), prices, points, also)
 
 
 def profit_curve(
@@ -115,7 +116,7 @@ def profit_curve(
     also: Sequence[str] = (),
 ) -> Table:
     """By price: profit, low, high. `also` names products of the same firm, whose profit counts too."""
-    return _curve(market, "profit", product, price_attribute(market), prices, points, also)
+    return _curve(market, "profit", product, price_attribute(market, product), prices, points, also)
 
 
 def demand_curves(
@@ -123,17 +124,19 @@ def demand_curves(
 ) -> Table:
     """Each product's demand while all the others sell at one price. By (product, price): share, low, high.
 
-    around: that price. By default it is the middle tested one.
+    around: that price. By default it is the middle tested one. Under conditional prices it is a tier.
     """
     price = price_attribute(market)
-    if around is None:
-        around = sorted(price.values or ())[(len(price.levels) - 1) // 2]
     priced = [name for name, one in market.checked.items() if not np.isnan(one.price)]
-    level = market.change({name: {price.name: around} for name in priced})
+    tested = {name: sorted(price_attribute(market, name).values or ()) for name in priced}
+    middle = {name: amounts[(len(amounts) - 1) // 2] for name, amounts in tested.items()}
+    level = market.change({name: {price.name: middle[name] if around is None else around} for name in priced})
     prices = list(prices) if isinstance(prices, Iterable) and not isinstance(prices, str) else prices
     curves = {name: demand_curve(level, name, prices=prices, points=points) for name in priced}
     notes = [note for curve in curves.values() for note in notes_of(curve)]
-    held = f"The other products are priced at {level_label(price, around)}."
+    labels = dict.fromkeys(level_label(price, level.checked[name].price) for name in priced)
+    own = ", each within its own range" if len(labels) > 1 else ""
+    held = f"The other products are priced at {' or '.join(labels)}{own}."
     return noted(pd.concat(curves, names=["product"]), [*notes, held])
 
 
@@ -151,7 +154,7 @@ def best_price(
     low, high: where the best price lies, draw by draw. `gain` is over the product's present price.
     """
     name, measure = market.name(product), measure or ("profit" if market.has_costs else "revenue")
-    amounts, variants = _moved(market, name, price_attribute(market), prices, 151)
+    amounts, variants = _moved(market, name, price_attribute(market, name), prices, 151)
     allowed = np.array([not one[name].prohibited for one in variants])
     allowed |= not allowed.any()  # prohibited whatever its price: flagged, like its other figures
     amounts, tried = (
@@ -184,7 +187,7 @@ def elasticity(market: "Market", product: str, *, prices: Iterable[Any] | None =
     its start. The last row, "average", spans the lowest to the highest price and measures from midpoints.
     Demand is "elastic" from a size of 1. `prices` are by default the tested ones.
     """
-    name, price = market.name(product), price_attribute(market)
+    name, price = market.name(product), price_attribute(market, product)
     amounts, variants = _moved(market, name, price, prices, 5 if price.continuous else 2)
     if len(amounts) < 2 or not np.diff(amounts).all():
         raise ConjointError("An elasticity needs two different prices or more, as in prices=[100, 105].")
@@ -221,10 +224,12 @@ def cross_elasticities(market: "Market", *, step: float = 0.02) -> Table:
     step: how far each price moves up and down, as a fraction of the tested range.
     """
     price = price_attribute(market)
-    low, high = tested_range(price)
-    move = number("step", step, 0.001, 1) * (high - low)
+    fraction = number("step", step, 0.001, 1)
     priced = {name: one.price for name, one in market.checked.items() if not np.isnan(one.price)}
-    ends = np.array([np.clip([at - move, at + move], min(low, at), max(high, at)) for at in priced.values()])
+    ends = np.zeros((len(priced), 2))
+    for pair, (name, at) in zip(ends, priced.items(), strict=True):
+        low, high = tested_range(price_attribute(market, name))
+        pair[:] = np.clip(at + np.array([-1, 1]) * fraction * (high - low), min(low, at), max(high, at))
     variants = [
         {name: market.varied(name, {price.name: end})}
         for name, pair in zip(priced, ends, strict=True)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product as every
+from math import prod
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -12,7 +14,8 @@ from ..core.answers import NOT_SHOWN
 from ..core.coding import Coding
 from ..core.errors import ConjointError
 from ..core.labels import label_of
-from ..core.study import Attribute
+from ..core.structure import STATUS_QUO
+from ..core.study import Attribute, Study
 
 Specification: TypeAlias = tuple[tuple[tuple[str, str | float | None], ...], bool]
 """A product in hashable form: (attribute, level) pairs, and whether it may leave the tested range."""
@@ -24,6 +27,7 @@ class Product:
 
     price: NaN without one.
     outside: the attributes at which it leaves the tested range.
+    prices: under conditional prices, its own at each tier.
     """
 
     levels: dict[str, Any]
@@ -31,6 +35,7 @@ class Product:
     price: float
     prohibited: bool
     outside: tuple[str, ...]
+    prices: tuple[float, ...] = ()
 
 
 def specify(levels: Mapping[str, Any], extrapolate: bool) -> Specification:
@@ -45,13 +50,29 @@ def _plain(level: object) -> str | float | None:
 
 def build_product(coding: Coding, specification: Specification) -> Product:
     study, (pairs, extrapolate) = coding.study, specification
-    given = {study.position(name): level for name, level in pairs}
-    if len(given) < len(pairs):
+    if len({study.position(name) for name, _ in pairs}) < len(pairs):
         raise ConjointError("An attribute is given twice, in different letter case. Keep one.")
-    row = coding.product(dict(pairs), extrapolate=extrapolate)
+    given, prices = study.completed(dict(pairs)), own_prices(study, dict(pairs))
+    for a, _, _ in study.conditions:
+        if (
+            given.get(a) is not None
+            and given.keys() >= {parent for _, parent, _ in study.conditions}
+            and not study.has(a, given)
+        ):
+            raise ConjointError(f"{study.condition(a)}. Leave it out of this product.")
+    outside = []
+    if prices and given.get(at := study.position(study.price)) is not None:
+        given[at] = _real_price(study.attributes[at], prices, given[at])
+        if not is_status_quo(study, given) and not min(prices) <= given[at] <= max(prices):
+            outside.append(study.names[at])
+            if not extrapolate:
+                raise ConjointError(
+                    f"{study.price} {given[at]:g} is outside the range tested for such a product,"
+                    f" {min(prices):g} to {max(prices):g}. Give it a price there, or pass extrapolate=True."
+                )
+    row = coding.product({study.names[a]: level for a, level in given.items()}, extrapolate=extrapolate)
     levels: dict[str, Any] = {}
     neighbours = np.full((2, len(given)), NOT_SHOWN)
-    outside = []
     for index, attribute in enumerate(study.attributes):
         level = given[index]
         found = None if level is None else attribute.find(level)
@@ -69,7 +90,87 @@ def build_product(coding: Coding, specification: Specification) -> Product:
         levels[attribute.name] = level
     price = np.nan if study.price is None else amount_of(study[study.price], levels[study.price])
     # An amount between two levels is prohibited if either is: the product was not shown on that side.
-    return Product(levels, row, price, bool(study.forbids(neighbours).any()), tuple(outside))
+    return Product(
+        levels, row, price, bool(study.forbids(neighbours).any()), tuple(dict.fromkeys(outside)), prices
+    )
+
+
+def is_status_quo(study: Study, given: Mapping[int, Any]) -> bool:
+    return bool(study.status_quo and STATUS_QUO.find(given[len(study.names) - 1]))
+
+
+def own_prices(study: Study, levels: Mapping[str, Any]) -> tuple[float, ...]:
+    """A product's conditional price at each tier, if any. Between two sizes, they lie between theirs."""
+    if study.price_table is None:
+        return ()
+    table, given = study.price_table, study.completed(levels)
+    values = np.array(study.attributes[table.price].values)
+    total = np.zeros(len(table.rows[0][1]))
+    for corner in every(*(_nearest(study.attributes[a], given.get(a)) for a in table.by)):
+        if (row := table.lookup.get(tuple(level for level, _ in corner))) is None:
+            return ()
+        total += prod(weight for _, weight in corner) * values[list(row)]
+    return tuple(float(f"{price:.15g}") for price in total)
+
+
+def _nearest(attribute: Attribute, level: object) -> list[tuple[int, float]]:
+    """The level, or those on either side of an amount, with their weights."""
+    if level is None:
+        return [(NOT_SHOWN, 1.0)]
+    if attribute.find(level) is not None or attribute.value_of(level) is None:
+        return [(attribute.index(level), 1.0)]
+    order = np.argsort(attribute.values or ())
+    amounts = np.array(attribute.values)[order]
+    weights = [
+        float(np.interp(amount_of(attribute, level), amounts, order == at)) for at in range(len(order))
+    ]
+    return [(at, weight) for at, weight in enumerate(weights) if weight]
+
+
+def _real_price(attribute: Attribute, prices: tuple[float, ...], level: object) -> float:
+    """The amount, where `level` may also be the name of a tier."""
+    tiers = [tier.casefold() for tier in attribute.tiers]
+    if isinstance(level, str) and level.casefold() in tiers and attribute.find(level) is None:
+        return prices[tiers.index(level.casefold())]
+    return amount_of(attribute, level)
+
+
+def own_attribute(product: Product, attribute: Attribute) -> Attribute:
+    """The attribute as it was tested for this product, which for a conditional price is narrower."""
+    if not (attribute.tiers and product.prices):
+        return attribute
+    amounts = tuple(sorted(product.prices))
+    return Attribute(attribute.name, tuple(map(label_of, amounts)), amounts)
+
+
+def open_levels(study: Study, product: Product, attribute: Attribute, steps: int = 4) -> list[Any]:
+    """The levels that an analysis may move a product to. It cannot become the status quo, or cease to."""
+    given = study.completed(product.levels)
+    if (study.status_quo and attribute == STATUS_QUO) or not study.has(study.position(attribute.name), given):
+        return []
+    return tested_levels(own_attribute(product, attribute), steps)
+
+
+def adapted(study: Study, product: Product, changes: Mapping[str, Any], *, keep_tier: bool) -> dict[str, Any]:
+    """A product's levels after changes. It loses attributes that no longer apply, and may keep its tier."""
+    changed = {study[key].name: level for key, level in changes.items()}
+    levels = product.levels | changed
+    for a, _, _ in study.conditions:
+        if study.names[a] not in changed and not study.has(a, dict(enumerate(levels.values()))):
+            levels[study.names[a]] = None
+    if (
+        keep_tier
+        and study.price
+        and study.price not in changed
+        and product.prices
+        and not np.isnan(product.price)
+    ):
+        prices = own_prices(study, levels)
+        if prices and prices != product.prices:
+            levels[study.price] = float(
+                f"{np.interp(product.price, sorted(product.prices), sorted(prices)):.15g}"
+            )
+    return levels
 
 
 def level_at(attribute: Attribute, index: int) -> Any:

@@ -19,7 +19,7 @@ from . import calibration, comparison, pricing, willingness
 from . import search as searching
 from .money import check_measure, checked_costs, number, outcomes
 from .population import population_of
-from .product import Product, specify
+from .product import Product, adapted, is_status_quo, specify
 from .rules import RULES, simulate
 
 MOST_PRODUCTS = 1000
@@ -31,6 +31,7 @@ class Market:
 
     fit: any fit, Utilities, or a table of part-worths.
     products: each name with a level for every attribute. Numeric attributes take any amount in range.
+        Alternative-specific attributes are left out where they do not apply.
     rule: "logit", "top_n", "first_choice" or "randomized_first_choice".
     none: whether people may choose None. By default they may if the study offered it.
     exponent: multiplies all utilities. Below 1, shares are flatter.
@@ -148,6 +149,14 @@ class Market:
     def notes(self) -> tuple[str, ...]:
         """What a reader of any figure from this market must know."""
         notes = [*self.utilities.notes, *self.flags]
+        for name, product in self.checked.items() if self.study.conditions else ():
+            given = dict(enumerate(product.levels.values()))
+            lacking = [
+                a for a, _, _ in self.study.conditions if given[a] is None and self.study.has(a, given)
+            ]
+            if lacking and not is_status_quo(self.study, given):
+                names = listing(self.study.names[a] for a in lacking)
+                notes.append(f'"{name}" has no level of {names}, which counts as an average one.')
         if self.adjustments:
             notes.append("Utilities are adjusted by product, to match known shares.")
         if self.rule == "first_choice" and self.utilities.membership is not None:
@@ -205,7 +214,11 @@ class Market:
                 del changed[self.names(name)[0]]
             elif name in changed:
                 changed[name] = self.varied(name, levels).levels
-            elif isinstance(levels, Mapping) and len(levels) < len(self.study.names):
+            elif (
+                isinstance(levels, Mapping)
+                and len(levels) < len(self.study.names)
+                and not self._is_whole(levels)
+            ):
                 raise ConjointError(
                     f'There is no product "{name}" to change. {suggestion(name, list(changed))}'
                     " A new product needs a level for every attribute."
@@ -243,10 +256,10 @@ class Market:
         except ConjointError as error:
             raise ConjointError(f'Product "{name}": {error}') from error
 
-    def varied(self, name: str, levels: Mapping[str, Any]) -> Product:
-        """One of the products with some of its levels changed."""
+    def varied(self, name: str, levels: Mapping[str, Any], *, keep_tier: bool = False) -> Product:
+        """One of the products with some levels changed. `keep_tier` moves a conditional price along."""
         if isinstance(levels, Mapping):
-            levels = {**self.products[name], **{self.study[key].name: one for key, one in levels.items()}}
+            levels = adapted(self.study, self.checked[name], levels, keep_tier=keep_tier)
         return self.product(name, levels)
 
     def names(self, products: str | Iterable[str], *, among: Sequence[str] | None = None) -> list[str]:
@@ -273,6 +286,9 @@ class Market:
     def table(self, columns: Mapping[str, Any], index: pd.Index, *notes: str) -> Table:
         """A result, with the market's notes."""
         return noted(pd.DataFrame(columns, index=index), self.notes + notes)
+
+    def _is_whole(self, levels: Mapping[str, Any]) -> bool:
+        return len(self.study.completed(levels)) == len(self.study.names)
 
     def _money(self, measure: str) -> Table:
         names = self.measured(measure)

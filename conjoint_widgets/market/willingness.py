@@ -1,6 +1,6 @@
 """Willingness to pay against competitors: the price rise that a feature makes up for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..core.progress import Job, Progress, run
 from ..core.table import Table
 from .money import price_attribute
 from .pricing import grid
-from .product import level_label, tested_levels, tested_range
+from .product import Product, adapted, is_status_quo, level_label, open_levels, own_attribute, tested_range
 from .rules import comparable, simulate
 
 if TYPE_CHECKING:
@@ -55,12 +55,12 @@ def willingness_to_pay(
 
 def _contrasts(market: "Market", name: str, attribute: str, base: Any) -> list[Contrast]:
     variants = {
-        level: {name: market.varied(name, {attribute: level})}
-        for level in tested_levels(market.study[attribute])
+        level: {name: market.varied(name, {attribute: level}, keep_tier=True)}
+        for level in open_levels(market.study, market.checked[name], market.study[attribute])
     }
     levels = [level for level, variant in variants.items() if comparable(market, variant)]
     if base is not None:
-        base = market.varied(name, {attribute: base}).levels[attribute]
+        base = market.varied(name, {attribute: base}, keep_tier=True).levels[attribute]
     elif levels:
         shares = simulate(market, [variants[level] for level in levels], [name], intervals=False)
         base = levels[shares.value.argmin()]
@@ -71,7 +71,6 @@ def _job(market: "Market", name: str, contrasts: list[Contrast], random_markets:
     rng = np.random.default_rng(market.seed)
     rises: list[Estimate] = []
     outside: list[np.ndarray] = []
-    low, high = tested_range(price_attribute(market))
 
     def table() -> Table:
         rise = rises[0].map(lambda *each: np.median(each, axis=0), *rises[1:])
@@ -95,18 +94,32 @@ def _job(market: "Market", name: str, contrasts: list[Contrast], random_markets:
 
     for done in range(max(random_markets, 1)):
         one = _random_market(market, name, contrasts, rng) if random_markets else market
-        prices = _prices(one, name, coarse=bool(random_markets))
-        each = [_rise(one, name, contrast, prices) for contrast in contrasts]
+        each, beyond = zip(*_rises(one, name, contrasts, coarse=bool(random_markets)), strict=True)
         rises.append(each[0].map(lambda *columns: np.stack(columns, axis=-1), *each[1:]))
-        reached = one.checked[name].price + rises[-1].value
-        outside.append((reached < low) | (reached > high))
+        outside.append(np.array(beyond))
         yield Progress("Willingness to pay", done + 1, max(random_markets, 1), table)
 
 
-def _prices(market: "Market", name: str, *, coarse: bool) -> np.ndarray:
+def _rises(
+    market: "Market", name: str, contrasts: list[Contrast], *, coarse: bool
+) -> Iterator[tuple[Estimate, bool]]:
+    """Each contrast's rise in price, and whether that leaves the range tested with the level."""
+    price, grids = price_attribute(market), {}
+    # Under conditional prices, the price without the level may be one that was never shown with it.
+    free = market.replace(extrapolate=True) if price.tiers else market
+    for attribute, level, base in contrasts:
+        without, changed = (market.varied(name, {attribute: one}, keep_tier=True) for one in (base, level))
+        own = own_attribute(changed, price)
+        if (key := (changed.prices, without.price)) not in grids:
+            grids[key] = _prices(free, name, [*grid(own, 9 if coarse else 41), without.price])
+        rise = _rise(free, name, without, {attribute: level}, grids[key])
+        low, high = tested_range(own)
+        yield rise, not low <= without.price + rise.value <= high
+
+
+def _prices(market: "Market", name: str, amounts: list[float]) -> np.ndarray:
     """Where to look for the price that restores the share."""
-    price = price_attribute(market)
-    prices = np.unique([*grid(price, 9 if coarse else 41), market.checked[name].price])
+    price, prices = price_attribute(market), np.unique(amounts)
     prices = prices[[comparable(market, {name: market.varied(name, {price.name: at})}) for at in prices]]
     if len(prices) < 2:
         reasons = " ".join(market.utilities.confounding.notes)
@@ -114,11 +127,12 @@ def _prices(market: "Market", name: str, *, coarse: bool) -> np.ndarray:
     return prices
 
 
-def _rise(market: "Market", name: str, contrast: Contrast, prices: np.ndarray) -> Estimate:
-    (attribute, level, base), price = contrast, price_attribute(market).name
-    start = market.checked[name].price
-    variants = [{name: market.varied(name, {attribute: level, price: at})} for at in prices]
-    shares = simulate(market, [{name: market.varied(name, {attribute: base})}, *variants], [name])
+def _rise(
+    market: "Market", name: str, without: Product, change: Mapping[str, Any], prices: np.ndarray
+) -> Estimate:
+    start, price = without.price, price_attribute(market).name
+    variants = [{name: market.varied(name, {**change, price: at})} for at in prices]
+    shares = simulate(market, [{name: without}, *variants], [name])
     at = int(np.searchsorted(prices, start))
 
     def solve(values: np.ndarray) -> np.ndarray:
@@ -151,16 +165,27 @@ def _crossing(gap: np.ndarray, distance: np.ndarray, fall: np.ndarray) -> np.nda
 def _random_market(
     market: "Market", name: str, contrasts: list[Contrast], rng: np.random.Generator
 ) -> "Market":
-    options = {attribute.name: tested_levels(attribute) for attribute in market.study.attributes}
-    changes = {}
-    for each, own in market.products.items():
-        for _ in range(_TRIES):
-            levels = {
-                key: options[key][rng.integers(len(options[key]))] for key in own if own[key] is not None
-            }
-            tried = [levels, *({**levels, key: level} for key, level, _ in contrasts if each == name)]
-            products = [market.varied(each, one) for one in tried]
+    study, changes = market.study, {}
+    # The contrasts need their attributes, so whatever those depend on stays as it is.
+    needed = {study.names[parent] for _, parent, _ in study.conditions}
+    for each, own in market.checked.items():
+        options = {
+            one.name: open_levels(study, own, one)
+            for one in study.attributes
+            if own.levels[one.name] is not None and one.name not in needed
+        }
+        for _ in range(
+            0 if is_status_quo(study, dict(enumerate(own.levels.values()))) and each != name else _TRIES
+        ):
+            drawn = {key: levels[rng.integers(len(levels))] for key, levels in options.items() if levels}
+            # The price is drawn among the product's own, and its tier is kept through the other changes.
+            priced = market.varied(each, {key: drawn.pop(key) for key in list(drawn) if study[key].tiers})
+            tried = [drawn, *({key: level} for key, level, _ in contrasts if each == name)]
+            products = [market.product(each, adapted(study, priced, tried[0], keep_tier=True))]
+            products += [
+                market.product(each, adapted(study, products[0], one, keep_tier=True)) for one in tried[1:]
+            ]
             if not products[0].prohibited and all(comparable(market, {each: one}) for one in products):
-                changes[each] = levels
+                changes[each] = products[0].levels
                 break
     return market.change(changes)

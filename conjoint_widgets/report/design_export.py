@@ -12,6 +12,7 @@ from ..charts.formats import csv_text
 from ..core.design import Design, spaced_holdouts
 from ..core.errors import ConjointError, check_count, check_option
 from ..core.files import replacing, write_text
+from ..core.structure import STATUS_QUO
 from ..core.study import Study
 from ..design.verify import prohibited_products
 
@@ -61,6 +62,17 @@ def level_key(study: Study) -> pd.DataFrame:
         (one.name, number, level) for one in study.attributes for number, level in enumerate(one.levels, 1)
     ]
     return pd.DataFrame(rows, columns=["attribute", "number", "level"])
+
+
+def price_key(study: Study) -> pd.DataFrame:
+    """The conditional prices: a row for each kind of product, and a column for each tier."""
+    assert study.price_table
+    table, price = study.price_table, study.attributes[study.price_table.price]
+    rows = [
+        [*study.labels(tuple(zip(table.by, key, strict=True))).values(), *(price.levels[at] for at in own)]
+        for key, own in table.rows
+    ]
+    return pd.DataFrame(rows, columns=[*(study.names[a] for a in table.by), *price.tiers])
 
 
 def write_design(design: Design, path: str | PathLike[str], *, layout: str = "plain") -> Path:
@@ -116,12 +128,18 @@ _BOX = '<span class="cw-box"></span>'
 def task_html(design: Design, version: int, task: int, question: str = QUESTION) -> str:
     """One task as a respondent sees it, for `TASK_STYLE`. Both numbers count from 0."""
     study, products = design.study, design.levels[version, task]
-    head = "".join(f'<th scope="col">Option {number + 1}</th>' for number in range(len(products)))
+    titles = [f"Option {number + 1}" for number in range(len(products))]
+    if study.status_quo:
+        titles = [
+            STATUS_QUO.name if mark else title for title, mark in zip(titles, products[:, -1], strict=True)
+        ]
+    head = "".join(f'<th scope="col">{title}</th>' for title in titles)
     rows = "".join(
         f'<tr><th scope="row">{escape(attribute.name)}</th>'
         + "".join(f"<td>{escape(attribute.levels[level]) if level >= 0 else ''}</td>" for level in levels)
         + "</tr>"
-        for attribute, levels in zip(study.attributes, products.T, strict=True)
+        for attribute, levels in zip(study.attributes[: len(study.declared)], products.T, strict=False)
+        if (levels >= 0).any()
     )
     boxes = f'<tr><th scope="row">Your choice</th>{f"<td>{_BOX}</td>" * len(products)}</tr>'
     after = {

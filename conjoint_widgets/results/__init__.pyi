@@ -11,3 +11,4 @@ from .ratios import willingness_to_pay as willingness_to_pay
 from .segments import segment_importance as segment_importance
 from .segments import segment_profiles as segment_profiles
 from .combinations import combination_part_worths as combination_part_worths
+from .pairs import interaction_effects as interaction_effects

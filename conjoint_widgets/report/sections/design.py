@@ -10,10 +10,12 @@ from ...charts import design as charts
 from ...charts.formats import shown
 from ...checks.power import simulate_power
 from ...checks.sample_sizes import margin_of_error, sample_size
+from ...core.coding import TERMS
 from ...core.errors import listing
 from ...design.judge import DesignQuality, judge_design
 from ...design.rules import bans_of, described
-from ..design_export import QUESTION, TASK_STYLE, task_html
+from ...design.structured import as_varied
+from ..design_export import QUESTION, TASK_STYLE, price_key, task_html
 from ..design_files import design_settings, planned_model, project_design
 from ..project import Project
 from ..section import Section
@@ -33,7 +35,9 @@ def questionnaire(project: Project) -> Section:
     counts = {"versions": versions, "tasks each": tasks, "hold-out tasks": len(design.holdout_tasks)}
     counts |= {"products in a task": alternatives}
     section = Section("The questionnaire").figures({name: f"{n:,}" for name, n in counts.items() if n})
-    section.facts({attribute.name: " · ".join(attribute.levels) for attribute in study.attributes})
+    section.facts({attribute.name: " · ".join(attribute.levels) for attribute in study.declared})
+    if study.price_table:
+        section.table(price_key(study), "The prices shown", headings={one: one for one in price_key(study)})
     if design.holdout_tasks:
         numbers = listing(task + 1 for task in design.holdout_tasks).replace('"', "")
         section.paragraph(
@@ -57,9 +61,7 @@ def efficiency(project: Project) -> Section:
             " priors and method are meant."
         )
     if np.isfinite(quality.efficiency):
-        aimed = quality.model.coefficients.any() or any(
-            planned_model(project)[key] for key in ("linear", "interactions")
-        )
+        aimed = quality.model.coefficients.any() or any(planned_model(project)[key] for key in TERMS)
         section.finding(
             f"The design is {quality.efficiency:.1%} efficient.",
             "That compares it with a perfect design of the same size, for main effects when all products are"
@@ -99,6 +101,8 @@ def efficiency(project: Project) -> Section:
 def balance(project: Project) -> Section:
     """How evenly levels, pairs of levels and positions are used, and how often a task repeats a level."""
     quality = _judged(project)
+    if quality.design.study.price_table or quality.design.study.status_quo:
+        quality = judge_design(as_varied(quality.design), priors="zero")
     study, levels = quality.design.study, quality.design.estimation_levels
     frequencies, overlap = quality.frequencies(), quality.overlap()
     shares = frequencies["balance"]
@@ -112,7 +116,9 @@ def balance(project: Project) -> Section:
     )
     section.chart(charts.balance_chart(frequencies))
     rows, counts = levels.reshape(-1, levels.shape[-1]), study.level_counts
-    if pairs := list(combinations(range(len(counts)), 2)):
+    related = {frozenset(condition[:2]) for condition in study.conditions}
+    met = (pair for pair in combinations(range(len(counts)), 2) if (rows[:, pair] >= 0).all(axis=1).any())
+    if pairs := [pair for pair in met if frozenset(pair) not in related]:
         first, second = max(pairs, key=lambda pair: a2(rows[:, pair], [counts[a] for a in pair]))
         section.paragraph(
             f"The least evenly combined pair is {study.names[first]} and {study.names[second]}."

@@ -20,6 +20,8 @@ from .findings import (
     worth_finding,
 )
 
+_MOST_PAIRS = 20  # more go to the appendix
+
 
 def importance(project: Project) -> Section:
     """Which attributes drive choice."""
@@ -32,6 +34,18 @@ def importance(project: Project) -> Section:
         " gaps. It is worked out for each person and then averaged, so an attribute that divides people"
         " counts in full."
     )
+    study = project.hb.study
+    if study.conditions:
+        section.paragraph(
+            " ".join(f"{study.condition(a)}." for a, _, _ in study.conditions)
+            + " Such an attribute's importance holds for the products that have it."
+        )
+    if study.price_table:
+        section.paragraph(
+            f"Prices depended on {' and '.join(study.names[a] for a in study.price_table.by)}. The"
+            f" importance of {study.price} spans the cheapest to the dearest of all products, and other"
+            " attributes are compared at equal prices."
+        )
     if table["importance"].notna().any():
         section.chart(importance_chart(table))
     ranked = table.sort_values("importance", ascending=False, kind="stable")
@@ -61,6 +75,8 @@ def levels(project: Project) -> Section:
         )
         section.chart(replace(part_worth_chart(combined), title="Appeal of the combinations shown"))
         section.appendix.table(combined, "Part-worths of the combinations shown", formats="{:+.2f}")
+    if fit.utilities.coding.interactions:
+        _interactions(section, results.interaction_effects(fit))
     keys = ["attribute", "level"]
     performance = results.level_performance(fit)
     table = (
@@ -87,6 +103,30 @@ def levels(project: Project) -> Section:
     individuals[("RLH", "RLH")] = fit.rlh
     project.attach("utilities.csv", individuals)
     return section
+
+
+def _interactions(section: Section, effects: pd.DataFrame) -> None:
+    section.heading("Levels that go together").paragraph(
+        "An interaction is what a pair of levels adds to, or takes from, the sum of their own part-worths."
+    )
+    for name, own in effects.groupby("interaction", sort=False):
+        clear = own[(own["low"] > 0) | (own["high"] < 0)]
+        if len(clear):
+            top = clear.iloc[int(clear["effect"].abs().argmax())]
+            how = "better" if top["effect"] > 0 else "worse"
+            section.paragraph(
+                f"In {name}, “{top['first']}” with “{top['second']}” does {how}"
+                f" than the two would suggest, by {abs(top['effect']):.2f} on the logit scale. Of"
+                f" {own['effect'].count()} pairs, {len(clear)} have an interval that excludes zero."
+            )
+        else:
+            section.paragraph(f"In {name}, no pair of levels clearly differs from the sum of its parts.")
+        (section if len(own) <= _MOST_PAIRS else section.appendix).table(
+            noted(own.drop(columns="interaction").reset_index(drop=True), notes_of(effects)),
+            f"Interaction of {name}",
+            formats={"effect": "{:+.2f}"},
+            headings={"first": "Level", "second": "With"},
+        )
 
 
 def differences(project: Project) -> Section:

@@ -112,7 +112,8 @@ def competition(project: Project) -> Section:
                 cross_elasticity_chart(market.cross_elasticities(), title="Whose price moves whose share")
             )
             if len(market.products) <= _MOST_CURVES:
-                title = "Demand for each product, with the others at one price"
+                held = "their middle price" if market.study.price_table else "one price"
+                title = f"Demand for each product, with the others at {held}"
                 section.chart(curve_chart(market.demand_curves(), title=title, money=case.money))
     return section
 

@@ -1,0 +1,28 @@
+"""What two levels are worth together, beyond what each is worth by itself."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.table import Table, noted
+from ..core.utilities import utilities_of
+
+
+def interaction_effects(fit: object, *, confidence: float = 0.95) -> Table:
+    """Which levels go well together? interaction, first, second, effect, low, high.
+
+    A row for each pair of levels: the population's average utility for the pair, less the two part-worths.
+    Effects sum to zero over the levels of either attribute. Without interactions there are no rows.
+    """
+    utilities = utilities_of(fit)
+    coding = utilities.coding
+    keys, blocks = [], [np.empty((0, coding.n_parameters))]
+    for (a, b), term in zip(coding.interactions, coding.terms[len(coding.effects) :], strict=False):
+        first, second = coding.effects[a], coding.effects[b]
+        keys += [(term.name, x, y) for x in first.shown_levels for y in second.shown_levels]
+        blocks.append(np.zeros((len(first.shown_levels) * len(second.shown_levels), coding.n_parameters)))
+        blocks[-1][:, term.columns] = np.kron(first.shown_table, second.shown_table)
+    rows = np.vstack(blocks)
+    rows[~utilities.confounding.estimable(rows)] = np.nan
+    means = utilities.average(lambda draws: draws).map(lambda mean: mean @ rows.T)
+    table = pd.DataFrame(keys, columns=["interaction", "first", "second"])
+    return noted(table.assign(**means.columns("effect", confidence)), utilities.notes)
