@@ -13,8 +13,7 @@ _MARGIN = 1.96
 
 def calibration_chart(table: pd.DataFrame, model: str | None = None) -> Lines:
     """From `Validation.calibration`, for one model: by default the best."""
-    model = table["model"].iloc[0] if model is None else model
-    bands = table[table["model"] == model]
+    model, bands = _one_model(table, model)
     large = bands["alternatives"] >= _LEAST_IN_BAND
     bands = bands[large] if large.sum() > 1 else bands
     predicted = bands["predicted"].to_numpy()
@@ -38,19 +37,19 @@ def calibration_chart(table: pd.DataFrame, model: str | None = None) -> Lines:
     )
 
 
-def held_out_share_chart(table: pd.DataFrame) -> Bars:
-    """From `Validation.shares`: the observed shares beside the best model's."""
-    every = table[table["model"] == table["model"].iloc[0]]
-    best = every[every["task"] <= _MOST_TASKS]
+def held_out_share_chart(table: pd.DataFrame, model: str | None = None) -> Bars:
+    """From `Validation.shares`: the observed shares beside one model's, by default the best."""
+    model, every = _one_model(table, model)
+    first = every[every["task"] <= _MOST_TASKS]
     return Bars(
-        title=f"Shares in the {'' if len(best) == len(every) else f'first {_MOST_TASKS} '}held-out tasks",
+        title=f"Shares in the {'' if len(first) == len(every) else f'first {_MOST_TASKS} '}held-out tasks",
         value_label="Share of respondents",
         value_format="{:.0%}",
-        labels=tuple(best["alternative"]),
-        groups=tuple(f"Held-out task {task}" for task in best["task"]),
+        labels=tuple(first["alternative"]),
+        groups=tuple(f"Task {task} (n = {n:,})" for task, n in first[["task", "respondents"]].to_numpy()),
         series=(
-            Series("Observed", best["observed"].to_numpy()),
-            Series(f"Predicted: {best['model'].iloc[0]}", best["predicted"].to_numpy()),
+            Series("Observed", first["observed"].to_numpy()),
+            Series(f"Predicted: {model}", first["predicted"].to_numpy()),
         ),
     )
 
@@ -64,9 +63,14 @@ def interaction_chart(table: pd.DataFrame) -> Bars:
         if len(top) == len(table)
         else "The most promising interactions",
         value_label="Gain in held-out log-likelihood per task, with 95% interval",
-        value_format="{:+.3f}",
+        value_format="{:+.4f}",
         labels=tuple(top["first"] + " × " + top["second"]),
         series=(Series("gain", gain, gain - margin, gain + margin),),
         points=True,
         notes=notes_of(table),
     )
+
+
+def _one_model(table: pd.DataFrame, model: str | None) -> tuple[str, pd.DataFrame]:
+    name = table["model"].iloc[0] if model is None else model
+    return name, table[table["model"] == name]

@@ -84,7 +84,7 @@ class _Refit(NamedTuple):
 def specifications(models: Models, shared: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """Each model's estimator and keywords. A shared keyword goes to every estimator that takes it."""
     if not isinstance(models, Mapping):
-        listed = list(models) if isinstance(models, list | tuple) else [models]
+        listed: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
         for estimator in listed:
             check_option("A model", estimator, list(ESTIMATORS))
         models = {ESTIMATORS[estimator]: {"estimator": estimator} for estimator in listed}

@@ -67,7 +67,8 @@ def interaction_job(
     for record in held_out_job(answers, models, "tasks", folds, seed, executor):
         yield Progress(record.stage, record.done, record.total)
     assert record.result
-    yield from gains_job(record.result(), *models.values(), candidates, seed, executor)
+    (model,) = models.values()
+    yield from gains_job(record.result(), model, candidates, seed, executor)
 
 
 def gains_job(

@@ -15,7 +15,8 @@ _MOST_PAIRED_LEVELS = 100
 def task_shares(answers: Answers, probabilities: np.ndarray) -> pd.DataFrame:
     """`_shares` of each product in the tasks that many saw, with the task's number and its own levels.
 
-    Tasks are the same if they hold the same products, in any order.
+    Tasks are the same if they hold the same products, in any order. If most tasks were seen by few, there
+    are no rows, because a handful that repeat by accident would not speak for the rest.
     """
     product = pd.util.hash_pandas_object(pd.DataFrame(answers.levels), index=False).to_numpy()
     task = pd.factorize(np.add.reduceat(product, answers.task_starts[:-1]))[0]
@@ -23,6 +24,8 @@ def task_shares(answers: Answers, probabilities: np.ndarray) -> pd.DataFrame:
     rows["copy"] = rows.groupby(["showing", "product"]).cumcount()
     group = rows.groupby(["task", "product", "copy"], sort=False).ngroup().to_numpy()
     shares = _shares(answers, probabilities, group)
+    if 2 * shares["respondents"].sum() < np.count_nonzero(row_weights(answers)):
+        shares = shares[:0]
     first = np.unique(group, return_index=True)[1][shares.index]
     return shares.assign(
         task=pd.factorize(rows["task"].to_numpy()[first])[0] + 1,
@@ -53,7 +56,7 @@ def mean_error(shares: pd.DataFrame, model: int) -> float:
 
 def _shares(answers: Answers, probabilities: np.ndarray, group: np.ndarray) -> pd.DataFrame:
     """For each large group of rows: respondents, weight, observed, and each model's share under its index."""
-    weights = answers.respondents.weights[answers.task_respondent[answers.row_task]]
+    weights = row_weights(answers)
     count, total = np.bincount(group, weights > 0).astype(int), np.bincount(group, weights)
     large = np.flatnonzero(count >= LEAST_SEEN)
     chosen = np.bincount(answers.chosen, minlength=len(group))
@@ -62,6 +65,11 @@ def _shares(answers: Answers, probabilities: np.ndarray, group: np.ndarray) -> p
         for name, values in [("observed", chosen), *enumerate(probabilities)]
     }
     return pd.DataFrame({"respondents": count[large], "weight": total[large], **shares}, index=large)
+
+
+def row_weights(answers: Answers) -> np.ndarray:
+    """The weight of each row's respondent."""
+    return answers.respondents.weights[answers.task_respondent[answers.row_task]]
 
 
 def _described(answers: Answers, row: int) -> str:

@@ -14,7 +14,7 @@ from ..core.table import Table, noted
 from ..fit.inference import sandwich, z_tests
 from ..fit.scores import HIT_RATE_CAVEAT, log_of, prediction_scores
 from .held_out import HeldOut
-from .share_errors import LEAST_SEEN, mean_error, pair_shares, task_shares
+from .share_errors import LEAST_SEEN, mean_error, pair_shares, row_weights, task_shares
 
 _BANDS = 10
 
@@ -78,7 +78,7 @@ class Validation:
             for one, other in combinations(ranked, 2)
         ]
         frame = pd.DataFrame(rows, columns=["model", "versus", "difference", "se"])
-        tests = z_tests(*frame[["difference", "se"]].to_numpy(dtype=float).T, confidence)
+        tests = z_tests(frame["difference"].to_numpy(float), frame["se"].to_numpy(float), confidence)
         return noted(frame.assign(**tests), self.notes)
 
     def calibration(self, *, confidence: float = 0.95) -> Table:
@@ -110,7 +110,7 @@ class Validation:
 
     @property
     def has_shares(self) -> bool:
-        """Whether some held-out task was seen by enough respondents for `shares`."""
+        """Whether most held-out tasks were seen by enough respondents for `shares`."""
         return len(task_shares(self.held_out.answers, self.held_out.probabilities)) > 0
 
     def shares(self) -> Table:
@@ -119,7 +119,7 @@ class Validation:
         seen = task_shares(held.answers, held.probabilities)
         if seen.empty:
             raise ConjointError(
-                f"No held-out task was seen by {LEAST_SEEN} respondents, so none has shares to compare."
+                f"Most held-out tasks were seen by under {LEAST_SEEN} respondents, too few to compare shares."
                 " Give the design fixed hold-out tasks."
             )
         common = seen[["task", "alternative", "respondents", "observed"]]
@@ -140,10 +140,11 @@ class Validation:
 
 def weighted_scores(answers: Answers, probabilities: np.ndarray) -> Table:
     """`prediction_scores` of a probability for each row, under the respondents' weights."""
-    weights = answers.respondents.weights[answers.task_respondent[answers.row_task]]
     # Tasks go by position, because their labels may repeat between hold-out tasks and others.
     return prediction_scores(
-        answers.row_keys().assign(task=answers.row_task, probability=probabilities, weight=weights)
+        answers.row_keys().assign(
+            task=answers.row_task, probability=probabilities, weight=row_weights(answers)
+        )
     )
 
 
@@ -173,7 +174,7 @@ def _share_note(seen: pd.DataFrame, cells: pd.DataFrame) -> str:
     what = (
         f"in the tasks that {LEAST_SEEN} or more respondents saw"
         if len(seen)
-        else "of products with each pair of levels, since no one task was seen by many respondents"
+        else "of products with each pair of levels, since each task was seen by few respondents"
     )
     # The mean absolute deviation of a normal variable is sqrt(2 / pi) of its sd.
     spread = np.sqrt(2 / np.pi * cells["observed"] * (1 - cells["observed"]) / cells["respondents"])

@@ -11,7 +11,7 @@ from ..core.answers import Answers
 from ..core.progress import Job
 from ..core.storage import fingerprint
 from ..report.section import Section
-from ..report.sections.validation import interaction_verdict, score_table, verdict
+from ..report.sections.validation import featured, interaction_verdict, score_table, verdict
 from .controls import Form, Picks, choice, number, offer, tick
 from .jobs import JobPanel
 from .markup import Name, call
@@ -19,8 +19,8 @@ from .markup import Name, call
 _OVER = {
     "": "Hold-out tasks, or else tasks",
     "holdouts": "The fixed hold-out tasks",
-    "tasks": "Each task in turn",
-    "respondents": "Each respondent in turn",
+    "tasks": "Tasks, a part at a time",
+    "respondents": "Respondents, a part at a time",
 }
 
 
@@ -61,10 +61,10 @@ class ValidationPanel(JobPanel):
         result = self.value
         parts: list[Chart | str] = [
             score_table(Section().finding(*verdict(result)), result).to_html(),
-            calibration_chart(result.calibration()),
+            calibration_chart(result.calibration(), featured(result)),
         ]
         if result.has_shares:
-            parts.append(held_out_share_chart(result.shares()))
+            parts.append(held_out_share_chart(result.shares(), featured(result)))
         if result.interactions is not None and len(result.interactions):
             found = Section().finding(*interaction_verdict(result.interactions))
             parts += [found.to_html(), interaction_chart(result.interactions)]

@@ -57,22 +57,27 @@ def validation(project: Project) -> Section:
     return _described(result)
 
 
+def featured(result: Validation) -> str:
+    """The model to describe: the one behind a report's figures, or else the best."""
+    return ESTIMATORS["hb"] if ESTIMATORS["hb"] in result.held_out.models else result.best
+
+
 def verdict(result: Validation) -> tuple[str, str]:
-    """Which model is best and how surely, and then how often it is right."""
-    table, answers = result.table(), result.held_out.answers
-    best, close = table.iloc[0], table.index[1:][~(-table["difference"] > 2 * table["se"])[1:]]
-    if not best["rho_squared"] > 0:
+    """Which model is best and how surely, and then how often the featured one is right."""
+    table, answers, name = result.table(), result.held_out.answers, featured(result)
+    close = table.index[~(-table["difference"] > 2 * table["se"])]
+    if not table["rho_squared"].iloc[0] > 0:
         headline = "Held-out choices are predicted no better than by guessing."
     elif len(table) == 1:
-        headline = f"{result.best} predicts held-out choices better than guessing."
-    elif len(close):
-        headline = f"{joined([result.best, *close])} predict held-out choices about equally well."
+        headline = "Held-out choices are predicted better than by guessing."
+    elif len(close) > 1:
+        headline = f"{joined(close)} predict held-out choices about equally well."
     else:
-        headline = f"{result.best} predicts held-out choices best."
+        headline = f"The best predictions of held-out choices come from {result.best}."
     weights = answers.respondents.weights[answers.task_respondent]
     return headline, (
-        f"In {best['tasks']:,.0f} choices that it had not seen, {result.best} picked the right option"
-        f" {shown(best['hit_rate'], '{:.0%}')} of the time. Guessing would be right"
+        f"In {len(weights):,} choices that it had not seen, {name} picked the right option"
+        f" {shown(table['hit_rate'][name], '{:.0%}')} of the time. Guessing would be right"
         f" {np.average(1 / answers.task_sizes, weights=weights):.0%} of the time."
     )
 
@@ -112,9 +117,9 @@ def _described(result: Validation) -> Section:
         " This tests the model against the survey, not against a real market."
     )
     score_table(section, result)
-    section.chart(calibration_chart(calibration))
+    section.chart(calibration_chart(calibration, featured(result)))
     if result.has_shares:
-        chart = held_out_share_chart(result.shares())
+        chart = held_out_share_chart(result.shares(), featured(result))
         (section if result.over == "holdouts" else section.appendix).chart(chart)
     if result.interactions is not None and len(result.interactions):
         section.finding(
