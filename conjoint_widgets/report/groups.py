@@ -28,6 +28,7 @@ def groups_of(answers: Answers, by: str) -> tuple[str, list[str], int]:
 
 def in_group(answers: Answers, where: Mapping[str, Any]) -> Answers:
     """Only the answers with these traits, with a note that says so."""
+    whole = answers
     for trait, value in where.items():
         labels = _task_labels(answers, trait)
         keep = (labels == label_of(value)).to_numpy(dtype=bool, na_value=False)
@@ -36,7 +37,7 @@ def in_group(answers: Answers, where: Mapping[str, Any]) -> Answers:
                 f'Nobody has {trait} "{value}". {suggestion(value, natural_order(labels.dropna().unique()))}'
             )
         group = answers.select_tasks(keep)
-        note = (
+        note = "The points above describe the whole file. " * (answers is whole and bool(answers.notes)) + (
             f'Only the answers with {labels.name} "{value}" are analysed: those of {group.n_respondents:,} of'
             f" the {answers.n_respondents:,} respondents."
         )

@@ -57,6 +57,7 @@ class ReportSettings(Settings):
     logo: str = ""
     colours: tuple[Annotated[str, AfterValidator(_hex_colour)], ...] = ()
     currency: str | None = None
+    png: bool = False
     template: str = ""
     filters: tuple[str, ...] | None = None
 

@@ -1,5 +1,6 @@
 """A part of a report: blocks of text, tables and charts, which a notebook displays."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from html import escape
@@ -28,6 +29,7 @@ class Section:
         self.title = title
         self.key_findings: list[tuple[str, str]] = []
         self.warnings: list[str] = []
+        self.charts: list[Chart] = []
         self._blocks: list[str] = []
         self._files: list[tuple[str, str, str]] = []
         self._noted: set[str] = set()
@@ -46,6 +48,7 @@ class Section:
             blocks = [block.replace(note, "") for block in blocks]
         self._blocks += blocks
         self._files += other._files
+        self.charts += other.charts
         return self
 
     def heading(self, text: str) -> Self:
@@ -62,7 +65,7 @@ class Section:
         """A conclusion in one sentence, and its evidence. A `key` one also opens the report."""
         if key:
             self.key_findings.append((headline, detail))
-        return self.html(f'<p class="cw-finding"><strong>{escape(headline)}</strong> {escape(detail)}</p>')
+        return self.html(f'<p class="cw-finding">{finding_html(headline, detail)}</p>')
 
     def warning(self, text: str) -> Self:
         """What a reader must not miss. It is repeated in the report's opening and in the terminal."""
@@ -108,6 +111,7 @@ class Section:
 
     def chart(self, chart: Chart) -> Self:
         """A chart with its title and notes. The report's files get it as SVG."""
+        self.charts.append(chart)
         pages = svg_pages(chart)
         whole = pages[0] if len(pages) == 1 else to_svg(chart)
         self._files.append(("charts", f"{chart.title or self.title}.svg", whole))
@@ -149,6 +153,12 @@ class Section:
 
     def __repr__(self) -> str:
         return f"Section({self.title!r})"
+
+
+def finding_html(headline: str, detail: str) -> str:
+    """Browsers would break a line between a sign and a currency symbol."""
+    whole = re.sub(r"[+−][$€£¥₹₩₽₺₪฿][\d,.]*\d", r'<span class="cw-whole">\g<0></span>', escape(detail))
+    return f"<strong>{escape(headline)}</strong> {whole}"
 
 
 def _note_html(note: str) -> str:

@@ -11,11 +11,13 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from studies import PHONES
 
 import conjoint_widgets as cw
 from conjoint_widgets.cli import main
 from conjoint_widgets.report.batch_index import SUMMARY, Outcome, write_index
 from conjoint_widgets.report.batch_plan import plan
+from conjoint_widgets.report.design_files import as_fielded, project_design
 from conjoint_widgets.report.inputs import Inputs
 from conjoint_widgets.report.notebooks import template_path
 
@@ -165,6 +167,23 @@ def test_a_batch_that_is_ended_midway_resumes(tmp_path, quick_studies, signals, 
     assert [(one.reused, one.error) for one in done.reports] == [(True, ""), (False, ""), (False, "")]
     assert all(page.read_text("utf-8").rstrip().endswith("</html>") for page in out.glob("*.html"))
     assert {path.name for path in out.rglob(".*")} == {".conjoint-cache", ".gitignore"}
+
+
+def test_a_study_without_answers_gets_its_design(tmp_path):
+    source = cw.write_study(PHONES, tmp_path / "plan.toml", design={"versions": 4})
+    report = cw.render(source, tmp_path / "plan.html")
+    assert "no answers yet" in report.warnings[0]
+    assert "<h2>Sample size</h2>" in report.path.read_text("utf-8")
+
+
+def test_the_design_is_judged_as_respondents_saw_it(tmp_path, countries):
+    early = countries[(countries["respondent"] != "panelist-1") | (countries["task"] < 5)]
+    early.to_csv(tmp_path / "a.csv", index=False)
+    seen = project_design(as_fielded(cw.Project(tmp_path / "a.csv"))).to_frame()
+    shown = early[(early["respondent"] != "panelist-1") & (early["none"] == 0)]
+    assert seen["Brand"].value_counts().to_dict() == shown["Brand"].value_counts().to_dict()
+    early.drop(early.index[early["chosen"] + early["none"] == 0][:1]).to_csv(tmp_path / "a.csv", index=False)
+    assert as_fielded(cw.Project(tmp_path / "a.csv")) is None
 
 
 def test_names_that_clash_stay_apart(tmp_path, countries):

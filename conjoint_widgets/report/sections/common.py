@@ -1,12 +1,11 @@
 """What every report has: the cover, the key findings, the appendix and the record."""
 
 from collections.abc import Sequence
-from html import escape
 
 from ...core.errors import ConjointError, listing
 from ..cover import IMAGE_TYPES, cover_section
 from ..project import Project
-from ..section import Section
+from ..section import Section, finding_html
 
 
 def cover(project: Project, kind: str) -> Section:
@@ -30,7 +29,7 @@ def key_findings(*sections: Section, warnings_of: Sequence[Section] = ()) -> Sec
     for text in (text for section in (*sections, *warnings_of) for text in section.warnings):
         opening.warning(text)
     items = "".join(
-        f"<li><strong>{escape(headline)}</strong> {escape(detail)}</li>"
+        f"<li>{finding_html(headline, detail)}</li>"
         for section in sections
         for headline, detail in section.key_findings
     )

@@ -21,7 +21,8 @@ def fieldwork(project: Project) -> list[Section]:
     if (fielded := as_fielded(project)) is None:
         return []
     section = Section("The quality of the design").paragraph(
-        "This judges the tasks that respondents really answered, apart from any hold-out tasks."
+        "This judges the tasks that respondents really answered, apart from any hold-out tasks. Each"
+        " respondent's tasks count as one version."
     )
     try:
         section.extend(design.efficiency(fielded))
