@@ -8,6 +8,9 @@ import pandas as pd
 from studies import PHONES, phone_answers, random_design
 
 import conjoint_widgets as cw
+from conjoint_widgets.core.coding import Coding
+from conjoint_widgets.core.respondents import Respondents
+from conjoint_widgets.core.utilities import known_utilities
 
 PRODUCTS = {
     "Ours": {"Brand": "A", "Colour": "Red", "Price": 107.5},
@@ -103,6 +106,19 @@ def structured():
     return cw.Market(
         cw.fit_mnl(answered(cw.Design(study, levels))), products, base_cost=1, costs={"Wait": {5: 1}}
     )
+
+
+@cache
+def status_quo():
+    """The present contract costs more than any new small one was shown at."""
+    study = cw.Study(
+        {"Size": ["Small", "Large"], "Price": ["Low", "Mid", "High"]},
+        price="Price",
+        conditional_prices=[{"Size": "Small", "Price": [2, 3, 4]}, {"Size": "Large", "Price": [4, 6, 8]}],
+        status_quo={"Size": "Small", "Price": 6},
+    )
+    utilities = known_utilities(Coding.of(study), np.array([[0.3, -0.4, -0.2]]), Respondents.plain([1]))
+    return cw.Market(utilities, {"Now": {"Size": "Small", "Price": 6}, "New": {"Size": "Large", "Price": 5}})
 
 
 @cache

@@ -1,79 +1,113 @@
-"""The few draws that a workbook can recalculate quickly, chosen so that they give the full fit's shares."""
+"""Choosing the draws that an exported simulator has room for, so that they give the full fit's shares."""
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
+from ..core.study import NONE
 from ..core.utilities import Utilities
-from .export_model import Model
+from .export_model import Model, arbitrary_levels
 
-_USUAL_ROWS = 4000
-_PROBES = 60
-_PROBE_SIZE = 4
-
-
-def odds(utility: np.ndarray, keep: int) -> np.ndarray:
-    """From utilities (alternative, ...) to numbers in proportion to shares. Ties split the last places."""
-    result = np.exp(utility - utility.max(axis=0))
-    if 0 < keep < len(utility):
-        cut = np.sort(utility, axis=0)[-keep]
-        above, tied = utility > cut, utility == cut
-        result *= above + tied * (keep - above.sum(axis=0)) / tied.sum(axis=0)
-    return result
+_LEAST_ROWS, _MOST_ROWS = 1500, 24_000
+_TOLERANCE = 0.0005  # a share's typical error: a tenth of half a point, because rare markets are far worse
+_TRIALS, _HELD_OUT = 1200, 200
+_TRIAL_PRODUCTS = 256
+_TRIAL_SIZES = (2, 2, 3, 3, 4, 6)
 
 
+@threadpool_limits.wrap(limits=1)  # the matrices are too small to repay threads
 def few_draws(model: Model) -> Utilities:
-    """A few of each person's draws, or the coefficients themselves where shares rest on those.
-
-    Each draw is the one that brings the running total of shares in trial markets nearest to that of all draws
-    (herding). People are taken group by group, so the errors cancel within each filter as well.
-    """
+    """As few of each person's draws as give the full fit's shares. Other fits need only coefficients."""
     full = model.market.utilities
-    total, units, _ = full.draws.shape
-    count = min(total, max(1, _USUAL_ROWS // units))
     if not full.posterior:
         return full.at_means()
-    picks = np.tile(np.arange(count)[:, None], units)
-    if count < total:
-        rows, offsets = _trial_markets(model)
-        inside = np.array([np.ones(units) if one.members is None else one.members for one in model.groups])
-        # A group's share is an average over its own people, so a small group's error counts for more.
-        pull = inside * full.weights / (inside @ full.weights)[:, None]
-        errors = np.zeros((len(inside), offsets.size))
-        for unit in np.argsort(-full.weights, kind="stable")[: np.count_nonzero(full.weights)]:
-            each = odds(rows @ full.draws[:, unit].T.astype(np.float32) + offsets[..., None], model.keep)
-            shares = (each / each.sum(axis=0)).reshape(offsets.size, total)
-            gaps = shares - shares.mean(axis=1, keepdims=True)
-            sizes, strength = (gaps**2).sum(axis=0) / 2, pull[:, unit]
-            owed = (strength @ errors / (strength @ strength)).astype(np.float32)
-            before = owed.copy()
-            for number in range(count):
-                picks[number, unit] = best = np.argmin(owed @ gaps + sizes)
-                owed += gaps[:, best]
-                sizes[best] = np.inf
-            errors += np.outer(strength, owed - before)
-    draws = full.draws[picks, np.arange(units)].astype(float)
-    return replace(full, draws=draws, weight_draws=np.ones((count, units)))
+    total, units, _ = full.draws.shape
+    most = min(total, ceil(_MOST_ROWS / units))
+    # The trials only approximate a rule that counts the best few, so they cannot vouch for fewer draws.
+    count, draws = most if model.keep else min(most, ceil(_LEAST_ROWS / units)), full.draws
+    while count < total:
+        picks, error = _herded(model, count)
+        if error <= _TOLERANCE or count == most:
+            draws = draws[picks, np.arange(units)]
+            break
+        count = min(most, ceil(1.2 * count * (error / _TOLERANCE) ** 1.5))
+    return replace(full, draws=draws.astype(float), weight_draws=np.ones((count, units)))
 
 
-def _trial_markets(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Columns (alternative, market, parameter) and constants: the study's markets, changed, and others."""
+def _herded(model: Model, count: int) -> tuple[np.ndarray, float]:
+    """Draws' numbers (count, unit), and the typical error that they leave in markets that played no part.
+
+    Each draw is the one that best offsets the error so far in the trial markets, within every filter group.
+    """
+    full = model.market.utilities
+    rows, offsets, markets, watched = _trial_markets(model)
+    everyone, picks = np.ones(len(full.units)), np.zeros((count, len(full.units)), dtype=int)
+    inside = np.array([everyone if one.members is None else one.members for one in model.groups])
+    # A group's share is an average over its own people, so each counts for more in a small group.
+    pulls = inside * full.weights / (inside @ full.weights)[:, None]
+    errors = np.zeros((len(inside), len(watched)))
+    for unit in np.argsort(-full.weights, kind="stable")[: np.count_nonzero(full.weights)]:
+        utility = rows @ full.draws[:, unit].T.astype(np.float32) + offsets
+        odds = np.exp(np.clip(utility - utility.mean(axis=0), -40, 40))
+        gaps = odds[watched] / (markets @ odds)
+        gaps -= gaps.mean(axis=1, keepdims=True)
+        used, pull = gaps[:-_HELD_OUT], pulls[:, unit]
+        # At their full weight, the gaps' own sizes favour central draws, which exaggerates shares.
+        sizes = np.einsum("ij,ij->j", used, used) / 4
+        owed = (pull @ errors[:, :-_HELD_OUT] / (pull @ pull)).astype(np.float32)
+        for number in range(count):
+            picks[number, unit] = best = np.argmin(owed @ used + sizes)
+            owed += used[:, best]
+            sizes[best] = np.inf
+        errors += np.outer(pull, gaps[:, picks[:, unit]].sum(axis=1))
+    return picks, float(np.sqrt(np.mean(errors[0, -_HELD_OUT:] ** 2)) / count)
+
+
+def balanced_draws(utilities: Utilities, count: int) -> np.ndarray:
+    """The numbers of `count` whole draws, one from each stretch of the chain.
+
+    Each is the one that best offsets the error so far in the population's means and mean squares.
+    """
+    total = len(utilities.draws)
+    if count == total:
+        return np.arange(total)
+    moments = np.array([utilities.weights @ np.hstack([draw, draw**2]) for draw in utilities.draws])
+    moments = (moments - moments.mean(axis=0)) / np.maximum(moments.std(axis=0), 1e-30)
+    error, kept = np.zeros(moments.shape[1]), []
+    for stretch in np.array_split(np.arange(total), count):
+        kept.append(stretch[np.argmin(moments[stretch] @ error)])
+        error += moments[kept[-1]]
+    return np.array(kept)
+
+
+def _trial_markets(model: Model) -> tuple[np.ndarray, np.ndarray, csr_array, np.ndarray]:
+    """Products' columns and constants, which of them each trial market offers, and whose share it watches.
+
+    The markets are the study's own, those with one more product, and arbitrary ones.
+    """
     base, rng = model.market, np.random.default_rng(0)
-    coding, markets = base.utilities.coding, list(model.markets.values())[: _PROBES // 4]
-    size = max(_PROBE_SIZE, min(12, max(len(one.products) for one in markets)))
-    levels = rng.integers(base.study.level_counts, size=((size + 1) * _PROBES, len(model.axes)))
-    rows = coding.encode(levels).reshape(size + 1, _PROBES, -1)
-    offsets = np.zeros(rows.shape[:2])
-    offsets[_PROBE_SIZE:, _PROBES // 2 :] = -1e9
-    for probe in range(_PROBES // 2):
-        market = markets[probe % len(markets)]
-        names = list(market.products)[:size]
-        offsets[len(names) :, probe] = -1e9
-        changed = rng.integers(len(names)) if probe >= len(markets) else -1
-        for slot, name in enumerate(names):
-            offsets[slot, probe] = market.adjustments.get(name, 0)
-            if slot != changed:
-                rows[slot, probe] = market.checked[name].row
-    if base.none:
-        rows[-1], offsets[-1] = coding.none_row, base.adjustments.get(base.alternatives[-1], 0)
-    return (rows * base.exponent).astype(np.float32), offsets.astype(np.float32)
+    coding = base.utilities.coding
+    rows = list(coding.encode(arbitrary_levels(base.utilities, _TRIAL_PRODUCTS)))
+    if base.study.none:
+        rows[::16] = [coding.none_row] * (_TRIAL_PRODUCTS // 16)
+    offsets, own = [0.0] * len(rows), []
+    for market in list(model.markets.values())[:10]:
+        names = [name for name in market.alternatives if market.availability.get(name, 1)]
+        own.append(np.arange(len(rows), len(rows) + len(names)))
+        rows += [
+            coding.none_row if name == NONE and market.none else market.checked[name].row for name in names
+        ]
+        offsets += [market.adjustments.get(name, 0.0) for name in names]
+    trials = [np.roll(members, turn) for members in own for turn in range(min(len(members), 12))]
+    trials += [rng.permutation([*own[0], newcomer]) for newcomer in range(_TRIAL_PRODUCTS // 2)]
+    sizes = np.resize(_TRIAL_SIZES, _TRIALS - len(trials))
+    trials += [rng.choice(_TRIAL_PRODUCTS, size, replace=False) for size in sizes]
+    members, starts = np.concatenate(trials), np.cumsum([0, *map(len, trials)])
+    markets = csr_array((np.ones(len(members), np.float32), members, starts), (len(trials), len(rows)))
+    # A steeper logit stands in for the rules that count only a person's best few.
+    steepness = 1 + 3 / model.keep if model.keep else 1
+    columns, constants = np.array(rows) * base.exponent * steepness, np.array(offsets)[:, None] * steepness
+    return columns.astype(np.float32), constants.astype(np.float32), markets, members[starts[:-1]]

@@ -95,22 +95,20 @@ class Workings:
 
     def _state(self, a: int) -> list[Cell]:
         axis, cells = self.model.axes[a], []
-        own = self._own_prices() if a == self.model.price and self.model.price_ranges else None
-        for j, at in enumerate(self.positions[a]):
-            low, high = self.model.limits(a, self.slots[j].start.at)
-            outside = own[j].format(at) if own else f"OR({at}<{low},{at}>{high})"
+        tests = [f"OR({at}<{axis.knots[0]},{at}>{axis.knots[-1]})" for at in self.positions[a]]
+        if a == self.model.price and (ranges := self.model.price_ranges):
+            ends = [("Lowest", [low for _, low, _ in ranges]), ("Highest", [high for _, _, high in ranges])]
+            lows, highs = self.table("Prices shown", ends)
+            kinds = self._inside("Shown with", [rule for rule, _, _ in ranges])
+            for j, (kind, at) in enumerate(zip(kinds, self.positions[a], strict=True)):
+                own = f"SUMPRODUCT({kind}*({lows}<={at}))*SUMPRODUCT({kind}*({highs}>={at}))=0"
+                tests[j] = f"IF(SUMPRODUCT({kind}),{own},{tests[j]})"
+        for slot, at, outside in zip(self.slots, self.positions[a], tests, strict=True):
+            low, high = self.model.limits(a, slot.start.at)
             readable = f"N({at})>0" if axis.log else f"ISNUMBER({at})"
             formula = f'IF({at}="",0,IF({readable},IF({outside},1,0),2))'
             cells.append(Cell(formula, at.value != "" and not low <= at.value <= high))
         return self.line(f"{axis.name}: 1 if untested, 2 if unreadable", cells)
-
-    def _own_prices(self) -> list[str]:
-        """For each slot, a test that the price {0} is outside those shown with its levels."""
-        ranges = self.model.price_ranges
-        ends = [("Lowest", [low for _, low, _ in ranges]), ("Highest", [high for _, _, high in ranges])]
-        lows, highs = self.table("Prices shown", ends)
-        tests = self._inside("Shown with", [rule for rule, _, _ in ranges])
-        return [f"SUMPRODUCT({test}*({lows}<={{0}}))*SUMPRODUCT({test}*({highs}>={{0}}))=0" for test in tests]
 
     def _inside(self, title: str, rules: Sequence[Sequence[tuple[int, float, float]]]) -> list[str]:
         """Write rules to Coding. Returns, for each slot, an array that marks those which it lies inside."""

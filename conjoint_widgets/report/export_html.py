@@ -12,12 +12,13 @@ from jinja2 import Environment
 from ..core.files import write_text
 from ..core.study import NONE
 from ..core.utilities import Utilities
+from .export_draws import balanced_draws
 from .export_groups import Group
 from .export_look import Look
 from .export_model import MOST_PRODUCTS, NOT_APPLICABLE, Axis, Export, Model, TooLarge, check_suffix
 from .page import asset
 
-_USUAL_NUMBERS = 2_000_000  # about 5 MB, which still goes by email
+_USUAL_NUMBERS = 3_000_000  # about 8 MB, which still goes by email
 _MOST_NUMBERS = 60_000_000
 _LEAST_DRAWS = 40  # fewer have no 95% interval
 
@@ -61,7 +62,7 @@ def write_simulator(
 
 
 def _thinned(utilities: Utilities) -> tuple[Utilities, np.ndarray]:
-    """Evenly spaced draws, rounded to what 16 bits hold; and each column's step, the weights' last."""
+    """The draws that fit, rounded to 16 bits; and each column's step, the weights' last."""
     total, units, parameters = utilities.draws.shape
     count = min(total, max(_LEAST_DRAWS, _USUAL_NUMBERS // (units * (parameters + 1))))
     if count * units * parameters > _MOST_NUMBERS:
@@ -69,7 +70,7 @@ def _thinned(utilities: Utilities) -> tuple[Utilities, np.ndarray]:
             f"{units:,} respondents with {parameters} part-worths each are too many for a browser."
             " Export a latent class fit, or one subgroup at a time."
         )
-    kept = np.arange(count) * total // max(count, 1)
+    kept = balanced_draws(utilities, count)
     numbers = np.concatenate(
         [utilities.draws[kept], utilities.weight_draws[kept, :, None]], axis=2, dtype=float
     )

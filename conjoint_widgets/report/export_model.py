@@ -249,14 +249,17 @@ class Model:
                 ranges.append(
                     (self._rule(tuple(zip(table.by, key, strict=True))), min(amounts), max(amounts))
                 )
+            if study.status_quo:  # it may have any price that was tested
+                lowest, *_, highest = self.axes[table.price].knots.tolist()
+                ranges.append((self._rule(((len(self.axes) - 1, 1),)), lowest, highest))
         return ranges
 
     def limits(self, attribute: int, at: Sequence[float | None]) -> tuple[float, float]:
         """The tested range of an attribute, for the product at these positions."""
-        if attribute != self.price or not self.price_ranges:
-            return float(self.axes[attribute].knots[0]), float(self.axes[attribute].knots[-1])
-        ends = [end for rule, *own in self.price_ranges if inside(rule, at) for end in own]
-        return min(ends, default=np.inf), max(ends, default=-np.inf)
+        ranges = self.price_ranges if attribute == self.price else []
+        ends = [end for rule, *own in ranges if inside(rule, at) for end in own]
+        ends = ends or self.axes[attribute].knots.tolist()
+        return min(ends), max(ends)
 
     def _rule(self, combination: Combination) -> Rule:
         """An amount between two levels counts as either, because it is interpolated from both."""
@@ -308,10 +311,10 @@ def _plain(markets: dict[str, Market]) -> tuple[dict[str, Market], list[str]]:
     return {name: plain(market, adjustments) for name, market in markets.items()}, notes
 
 
-def _starting_market(utilities: Utilities) -> Market:
-    """Up to three arbitrary products that the study allows and the answers can compare."""
+def arbitrary_levels(utilities: Utilities, count: int) -> np.ndarray:
+    """(product, attribute) level indices at random, in combinations of the kind that were shown."""
     study, rng = utilities.coding.study, np.random.default_rng(0)
-    levels = rng.integers(study.level_counts, size=(300, len(study.attributes)))
+    levels = rng.integers(study.level_counts, size=(count, len(study.attributes)))
     for tangle in utilities.confounding.tangles:
         if tangle.attributes and len(tangle.combinations):
             levels[:, tangle.attributes] = rng.choice(tangle.combinations, len(levels))
@@ -320,6 +323,12 @@ def _starting_market(utilities: Utilities) -> Market:
     if table := study.price_table:
         levels[:, table.price] = table.offered(levels)[:, 0]
     levels[~study.applies(levels)] = NOT_SHOWN
+    return levels
+
+
+def _starting_market(utilities: Utilities) -> Market:
+    """Up to three arbitrary products that the study allows and the answers can compare."""
+    study, levels = utilities.coding.study, arbitrary_levels(utilities, 300)
     products: dict[str, Any] = {}
     for row in levels[~study.forbids(levels)]:
         product = {

@@ -7,7 +7,6 @@ from xlsxwriter.utility import xl_col_to_name
 
 from ..core.study import NONE
 from ..core.utilities import Utilities
-from .export_draws import odds
 from .export_formulas import Workings
 from .export_model import Model
 from .export_sheets import Cell, Sheet
@@ -54,7 +53,7 @@ def write_shares(sheet: Sheet, work: Workings, utilities: Utilities, group: str)
     formula = f"MMULT({coefficients},{work.design_range})*{exponent}+{work.offset_range}"
     every, own = columns.add([f"Utility of {name}" for name in names], utility, array=formula)
     highest, _ = columns.add(["Highest"], utility.max(axis=1), each=f"MAX({own})")
-    formula = f"EXP({every}-{highest})"
+    formula, chances = f"EXP({every}-{highest})", np.exp(utility - utility.max(axis=1, keepdims=True))
     if 0 < (keep := model.keep) < len(names):
         cut = np.sort(utility)[:, [-keep]]
         cuts, its = columns.add(["Lowest that counts"], cut, each=f"LARGE({own},{keep})")
@@ -62,7 +61,8 @@ def write_shares(sheet: Sheet, work: Workings, utilities: Utilities, group: str)
         tie = f"({keep}-SUMPRODUCT(--({own}>{its})))/SUMPRODUCT(--({own}={its}))"
         parts, _ = columns.add(["Its part of a place"], split, each=tie)
         formula += f"*(({every}>{cuts})+({every}={cuts})*{parts})"
-    chances, first = odds(utility.T, keep).T, columns.edge
+        chances *= (utility > cut) + (utility == cut) * split[:, None]
+    first = columns.edge
     _, own = columns.add([f"Odds of {name}" for name in names], chances, array=formula)
     factors = utilities.weights[order].repeat(len(draws)) / chances.sum(axis=1)
     scale, _ = columns.add(["Weight over total odds"], factors, each=f"{weight}/SUM({own})")

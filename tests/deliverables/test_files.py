@@ -18,7 +18,7 @@ import conjoint_widgets as cw
 from conjoint_widgets.charts.results import importance_chart
 from conjoint_widgets.report import export_html
 from conjoint_widgets.report.export_groups import groups_of
-from conjoint_widgets.report.sections.deliverables import deliverables
+from conjoint_widgets.report.sections.deliverables import deliverables, pictures
 
 WRITERS = pytest.mark.parametrize(
     ("write", "name"), [(cw.write_simulator, "a.html"), (cw.write_workbook, "a.xlsx")]
@@ -189,7 +189,7 @@ def test_a_report_writes_both_files_in_its_look(tmp_path, opened, monkeypatch):
     exports.people().to_frame().to_csv(tmp_path / "answers.csv", index=False)
     (tmp_path / "study.toml").write_text(
         '[answers]\nfile = "answers.csv"\n'
-        '[report]\ntitle = "Phones"\nlogo = "logo.png"\ncolours = ["#A1B"]\ncurrency = "€"\n',
+        '[report]\ntitle = "Phones"\nlogo = "logo.png"\ncolours = ["#A1B"]\ncurrency = "€"\npng = true\n',
         encoding="utf-8",
     )
     project = cw.Project(tmp_path / "study.toml", folder=tmp_path / "files")
@@ -201,6 +201,12 @@ def test_a_report_writes_both_files_in_its_look(tmp_path, opened, monkeypatch):
     assert page.page.locator("#A").evaluate("a => getComputedStyle(a).borderTopColor") == "rgb(170, 17, 187)"
     assert page.page.title() == "Phones" and "Price, €" in page.page.locator("#A").inner_text()
     assert all(text in text_of(book) for text in ("Phones", "AA11BB", "Price, €", "image1.png"))
+
+    chart = replace(importance_chart(cw.importance(project.hb)), title="../x")
+    pictures(project, cw.Section().chart(chart))
+    assert [path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("files/**/*.png")] == [
+        "files/png/01-x.png"
+    ]
 
     monkeypatch.setattr(export_html, "_MOST_NUMBERS", 1000)
     assert "simulator.html was not written" in deliverables(project).to_html()

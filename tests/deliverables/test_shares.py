@@ -23,6 +23,7 @@ MARKETS = {
         "known",
         "tangled",
         "structured",
+        "status_quo",
         "centred_price",
         "awkward_text",
     )
@@ -47,6 +48,7 @@ TRIALS = [
     ("tangled", Trial(CUT), ""),
     ("structured", Trial({"Drive": {"Mode": "Train", "Wait": 12, "Price": 7.5}}), ""),
     ("structured", Trial({"Ride": {"Mode": "Car", "Price": 4}}), ""),
+    ("status_quo", Trial({"New": {"Size": "Small", "Price": 2.5}}), ""),
     ("centred_price", Trial({"Ours": {"Price": 2}}), ""),
     ("awkward_text", Trial({"=2+2": {"=A1": "A*"}}, group=f"Country: {SCRIPT}"), ""),
 ]
@@ -90,10 +92,7 @@ def narrowed(market, trial):
 
 
 def changed(market, trial):
-    changes = trial.changes
-    if changes.get("Ride", {}).get("Mode") == "Car":  # the client leaves the wait as it was
-        changes = {"Ride": changes["Ride"] | {"Wait": None}}
-    return narrowed(market, trial).change(changes)
+    return narrowed(market, trial).change(trial.changes)
 
 
 def check(simulator, export, name, trial, words):
@@ -122,8 +121,9 @@ def test_the_workbook_gives_pythons_shares(written, worked_on, name, trial, word
 
 @cases(REFUSED)
 def test_the_page_gives_no_number_that_python_refuses(written, opened, name, trial, words):
-    with pytest.raises(cw.ConjointError):
-        changed(MARKETS[name](), trial).shares()
+    if words != "a number":  # Python takes an empty price as one that does not apply
+        with pytest.raises(cw.ConjointError):
+            changed(MARKETS[name](), trial).shares()
     page = opened(written(name, "html").path).attempt(trial)
     assert page.shares() == page.figures("change") == {}
     assert page.figures("A") and page.messages() and words in page.messages()
@@ -178,7 +178,7 @@ def test_a_groups_money_is_that_of_its_part_of_the_market(written, opened, worke
 
 def test_the_workbooks_few_draws_stand_for_all_in_markets_never_tried(written):
     full, few, rng = exports.individual(), written("individual", "xlsx").market, np.random.default_rng(5)
-    assert len(few.utilities.draws) < len(full.utilities.draws) / 10
+    assert len(few.utilities.draws) < len(full.utilities.draws) / 5
     pairs = [(full, few), (full.where(Country="DE"), few.where(Country="DE"))]
     for _ in range(40):
         levels = {

@@ -98,8 +98,8 @@ function applying({ at }) {
 }
 
 function testedRange(a, at) {
-  const conditional = a === model.price && model.priceRanges.length;
-  const ends = conditional ? model.priceRanges.flatMap(([rule, ...own]) => (inside(rule, at) ? own : [])) : model.axes[a].knots;
+  const own = model.priceRanges.flatMap(([rule, ...range]) => (a === model.price && inside(rule, at) ? range : []));
+  const ends = own.length ? own : model.axes[a].knots;
   return [Math.min(...ends), Math.max(...ends)];
 }
 
@@ -118,10 +118,10 @@ function evaluate({ products }) {
   const errors = [], flags = [];
   for (const { name, at } of offered) {
     model.axes.forEach((axis, a) => {
-      const [low, high] = testedRange(a, at), range = low <= high ? `the tested range, ${low} to ${high}` : "what was tested";
+      const [low, high] = testedRange(a, at);
       if (at[a] === null || (at[a] >= low && at[a] <= high)) return;
       if (Number.isNaN(at[a])) errors.push(`${name} needs a number for ${axis.name}.`);
-      else (model.extrapolate && !(axis.log && at[a] <= 0) ? flags : errors).push(`${name}: ${axis.name} ${at[a]} is outside ${range}.`);
+      else (model.extrapolate && !(axis.log && at[a] <= 0) ? flags : errors).push(`${name}: ${axis.name} ${at[a]} is outside the tested range, ${low} to ${high}.`);
     });
     if (model.prohibitions.some((rule) => inside(rule, at))) flags.push(`${name} is prohibited in the study: nobody was shown it.`);
   }
