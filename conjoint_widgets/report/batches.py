@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import sys
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -18,7 +19,7 @@ from tqdm import tqdm
 
 from ..algorithms.executors import standard
 from ..algorithms.threads import cores
-from ..core.errors import ConjointError, check_count
+from ..core.errors import ConjointError, ConjointWarning, check_count
 from ..core.executor import Executor, check_executor
 from ..core.files import write_text
 from ..core.progress import watched
@@ -139,11 +140,16 @@ def _client(address: str) -> Any:
     except ImportError as error:
         raise ConjointError('A scheduler needs Dask. Run: pip install "conjoint-widgets[dask]"') from error
     try:
-        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConjointError(
             f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` printed."
         ) from error
+    if not client.nthreads():
+        warnings.warn(
+            f"{address} has no workers yet. The batch waits for one.", ConjointWarning, stacklevel=5
+        )
+    return client
 
 
 def _room(workers: Any) -> int:
@@ -151,6 +157,19 @@ def _room(workers: Any) -> int:
     if isinstance(workers, ThreadPoolExecutor):
         return cores()
     return sum(workers.nthreads().values()) + 1 if hasattr(workers, "nthreads") else _MOST_SENT
+
+
+@contextmanager
+def _reaching_workers() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # by design, as no disk is shared
+            yield
+    except Exception as error:  # each kind of executor has errors of its own
+        raise ConjointError(
+            f"The workers cannot be reached ({type(error).__name__}). The finished reports are kept, so start"
+            " the workers and the batch again."
+        ) from error
 
 
 def _outcomes(
@@ -161,7 +180,8 @@ def _outcomes(
     running: dict[Future[Any], tuple[Entry, str]] = {}
     try:
         while waiting or running:
-            room = jobs or _room(workers)
+            with _reaching_workers():
+                room = jobs or _room(workers)
             while waiting and len(running) < room:
                 entry = waiting.popleft()
                 try:
@@ -173,7 +193,8 @@ def _outcomes(
                     yield entry, outcome
                 else:
                     parcel = replace(parcel, fits=files_in(folder / CACHE / entry.stem))
-                    running[executor.submit(parcel.make)] = (entry, key)
+                    with _reaching_workers():
+                        running[executor.submit(parcel.make)] = (entry, key)
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 entry, key = running.pop(future)
                 try:

@@ -88,7 +88,7 @@ class Inputs:
     @classmethod
     def read(cls, source: Source, seed: int | None = None) -> "Inputs":
         """`seed` overrides the file's."""
-        given = source if isinstance(source, Mapping) else {"file": source}
+        given: Mapping[str, Any] = source if isinstance(source, Mapping) else {"file": source}
         if "file" not in given or not isinstance(given.get("where", {}), Mapping):
             raise ConjointError('Name one group as in {"file": "study.toml", "where": {"Country": "DE"}}.')
         path, copies = Path(given["file"] or EXAMPLE), given.get("copies", {})

@@ -32,7 +32,8 @@ ABANDONED: ContextVar[Event] = ContextVar("abandoned")
 
 _RUNNING: ContextVar[bool] = ContextVar("running", default=False)
 # The errors of our own runs are raised once, and need no log.
-logging.getLogger("papermill").addFilter(lambda _: not _RUNNING.get())
+for _log in ("papermill", "papermill.translators"):
+    logging.getLogger(_log).addFilter(lambda _: not _RUNNING.get())
 
 
 def template_path(template: str | PathLike[str]) -> Path:

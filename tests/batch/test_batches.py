@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -167,6 +168,13 @@ def test_a_batch_that_is_ended_midway_resumes(tmp_path, quick_studies, signals, 
     assert [(one.reused, one.error) for one in done.reports] == [(True, ""), (False, ""), (False, "")]
     assert all(page.read_text("utf-8").rstrip().endswith("</html>") for page in out.glob("*.html"))
     assert {path.name for path in out.rglob(".*")} == {".conjoint-cache", ".gitignore"}
+
+
+def test_an_executor_that_is_gone_gets_one_message(tmp_path, quick_studies):
+    with ThreadPoolExecutor(1) as closed:
+        pass
+    with pytest.raises(cw.ConjointError, match="workers cannot be reached"):
+        cw.batch(quick_studies("One"), tmp_path / "out", executor=closed)
 
 
 def test_a_study_without_answers_gets_its_design(tmp_path):
