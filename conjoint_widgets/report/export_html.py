@@ -95,6 +95,7 @@ def _market(model: Model, look: Look) -> dict[str, Any]:
         "axes": axes,
         "interactions": coding.interactions,
         "scenarios": scenarios,
+        "ours": model.ours,
         "blank": asdict(model.blank),
         "conditions": [[a, *condition] for a, condition in model.conditions.items()],
         "priceRanges": model.price_ranges,

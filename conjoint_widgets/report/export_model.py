@@ -118,9 +118,10 @@ def inside(rule: Rule, at: Sequence[float | None]) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """markets: the starting market and then the scenarios, by name."""
+    """markets: the starting market and then the scenarios, by name. ours: the client's products."""
 
     markets: dict[str, Market]
+    ours: tuple[str, ...]
     axes: tuple[Axis, ...]
     groups: list[Group]
     left_out: tuple[str, ...]
@@ -142,7 +143,7 @@ class Model:
         if found is not utilities and any(not group.trait for group in groups[1:]):
             notes.append("The filter counts each respondent in the segment to which they most likely belong.")
         axes = tuple(map(Axis.of, utilities.coding.effects))
-        model = cls(markets, axes, groups, tuple(left_out), found, tuple(notes))
+        model = cls(markets, source.ours, axes, groups, tuple(left_out), found, tuple(notes))
         if len(model.products) > MOST_PRODUCTS:
             raise TooLarge(
                 f"There are {len(model.products):,} products, and an export takes {MOST_PRODUCTS}. Use fewer."

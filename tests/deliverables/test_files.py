@@ -135,11 +135,24 @@ def test_a_client_adds_a_product_moves_a_price_and_loads_a_scenario(tmp_path, op
     assert shows(scenarios.scenarios["Cut"])
     page.field("B, load").select_option(label="Starting market")
     page.page.locator("#B").get_by_role("button", name="Add a product").click()
+    assert len(page.shares()) == 5
     page.field("B, Product 4, Price, slider").press("End")
     page.field("B, Product 4, name").fill("New")
     assert shows(base.change({"New": base.products["Ours"] | {"Price": 115}}))
     page.field("B, Product 4, name").fill("Ours")
     assert not page.shares() and "name of its own" in page.messages()
+
+
+def test_the_page_adds_up_our_products(tmp_path, opened):
+    base = exports.classes()
+    wider = base.change({"Sister": base.products["Budget"] | {"Brand": "A"}})
+    page = opened(
+        cw.write_simulator(cw.Scenarios(base, {"Wider": wider}, ("Ours", "Sister")), tmp_path / "a.html").path
+    )
+    line = base.compare(wider, together=["Ours", "Sister"]).loc[
+        "Ours + Sister", ["difference", "low", "high"]
+    ]
+    assert page.figures("change")["Ours + Sister"] == pytest.approx(line.tolist(), abs=1e-4)
 
 
 @WRITERS

@@ -184,12 +184,14 @@ function showResults() {
     result.messages.map((message) => make("p", { className: "problem" }, `Scenario ${letter}. ${message}`))));
   $("thead").replaceChildren(make("tr", {}, make("th", {}, "Product"), make("th", { className: "bars" }),
     ...sides.map(({ letter }) => make("th", { className: letter }, letter)), make("th", {}, isMoney() ? "B − A" : "B − A, points")));
-  $("tbody").replaceChildren(...names.map((name) => {
-    const before = a?.get(name), after = b?.get(name), from = before ?? zero, to = after ?? zero;
-    const change = a && b && { value: to.value - from.value, draws: to.draws.map((value, draw) => value - from.draws[draw]) };
-    return make("tr", {}, make("th", { scope: "row" }, name ?? "None of these"),
-      make("td", { className: "bars" }, bar(before, "A", longest), bar(after, "B", longest)), cell(before), cell(after), cell(change, true));
-  }));
+  const plus = (x = zero, y = zero, sign = 1) => ({ value: x.value + sign * y.value, draws: x.draws.map((value, draw) => value + sign * y.draws[draw]) });
+  const line = (label, before, after, className = "") => make("tr", { className }, make("th", { scope: "row" }, label),
+    make("td", { className: "bars" }, ...(className ? [] : [bar(before, "A", longest), bar(after, "B", longest)])),
+    cell(before), cell(after), cell(a && b && plus(after, before, -1), true));
+  const ours = model.ours.filter((name) => names.includes(name));
+  const together = (figures) => figures && ours.reduce((sum, name) => plus(sum, figures.get(name)), zero);
+  $("tbody").replaceChildren(...names.map((name) => line(name ?? "None of these", a?.get(name), b?.get(name))),
+    ...(ours.length > 1 ? [line(ours.join(" + "), together(a), together(b), "total")] : []));
   const { people, fraction } = chosenGroup(), whole = (number) => Math.round(number).toLocaleString("en");
   $("#basis").textContent = `Based on ${whole(people)} respondents.`
     + (!isMoney() ? "" : model.size ? ` Amounts are from ${whole(model.size * fraction)} potential buyers.` : " Amounts are per potential buyer.")
@@ -211,14 +213,17 @@ function field(side, product, axis, a) {
   const set = (value) => { product.at[a] = value; update(side); };
   const box = make("div", {}, make("span", { title: axis.name }, axis.heading));
   if (axis.numeric) {
-    const min = axis.knots[0], max = axis.knots.at(-1), step = 10 ** Math.floor(Math.log10((max - min) / 50));
+    const step = 10 ** Math.floor(Math.log10((axis.knots.at(-1) - axis.knots[0]) / 50));
     const title = axis.labels.map((label, i) => (label.includes(axis.positions[i]) ? label : `${label} = ${axis.positions[i]}`)).join(", ");
     const typed = make("input", { type: "number", step: "any", value: at ?? "", ariaLabel, title: `Tested: ${title}`, placeholder: axis.optional ? model.notApplicable : "" });
-    const slider = make("input", { type: "range", min, max, step: "any", ariaLabel: `${ariaLabel}, slider` });
-    slider.value = at ?? min;
-    typed.oninput = () => { slider.value = typed.value; set(axis.optional && !typed.value && !typed.validity.badInput ? null : typed.valueAsNumber); };
+    const slider = make("input", { type: "range", step: "any", ariaLabel: `${ariaLabel}, slider` });
+    side.marks.push(() => {
+      [slider.min, slider.max] = testedRange(a, applying(product));
+      if (document.activeElement !== slider) slider.value = typed.value;
+    });
+    typed.oninput = () => set(axis.optional && !typed.value && !typed.validity.badInput ? null : typed.valueAsNumber);
     slider.oninput = () => {
-      const value = slider.valueAsNumber, round = +(Math.round(value / step) * step).toPrecision(12);
+      const [value, min, max] = [slider.value, slider.min, slider.max].map(Number), round = +(Math.round(value / step) * step).toPrecision(12);
       set((typed.value = value === min || value === max ? value : Math.min(max, Math.max(min, round))));
     };
     box.append(typed, slider);
