@@ -74,6 +74,12 @@ class Attribute:
                 return self._positions[key]
         return self._positions.get(self.value_of(level))
 
+    def tier(self, level: object) -> int | None:
+        """The index of the tier that a word names, unless it is also a real price."""
+        tiers = [tier.casefold() for tier in self.tiers]
+        named = isinstance(level, str) and level.casefold() in tiers and self.find(level) is None
+        return tiers.index(str(level).casefold()) if named else None
+
     def index(self, level: object) -> int:
         """As `find`, but an unknown level is an error that lists the valid ones."""
         found = self.find(level)

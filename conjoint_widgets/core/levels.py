@@ -98,8 +98,7 @@ def read_levels(
             study = study.replace(attributes=attributes, price=price or study.price)
     except ConjointError as error:
         fail(str(error))
-    notes += [f"{study.condition(a)}." for a, _, _ in study.conditions]
-    return Levels(study, indices, tuple(notes))
+    return Levels(study, indices, (*notes, *study.structure()))
 
 
 def _in_study(

@@ -129,6 +129,25 @@ class PriceTable:
             for key, row in self.rows
         ]
 
+    def without_tiers(self, study: "Study", rule: Mapping[int, list[Any]]) -> list[dict[str, Any]] | None:
+        """A rule that names tiers, as rules with the real prices of each row. None if it names no tier."""
+        price, named = study.attributes[self.price], rule.get(self.price, [])
+        tiers = list(map(price.tier, named))
+        if all(tier is None for tier in tiers):
+            return None
+        rules = []
+        for key, own in self.rows:
+            kind = tuple(zip(self.by, key, strict=True))
+            if all(a not in rule or at in map(study.attributes[a].index, rule[a]) for a, at in kind):
+                amounts = [
+                    x if tier is None else price.levels[own[tier]]
+                    for x, tier in zip(named, tiers, strict=True)
+                ]
+                rules.append(
+                    {study.names[a]: rule[a] for a in rule} | study.labels(kind) | {price.name: amounts}
+                )
+        return rules
+
     def require_complete(self, study: "Study") -> None:
         for key in product(*(range(study.level_counts[a]) for a in self.by)):
             parts = tuple(zip(self.by, key, strict=True))

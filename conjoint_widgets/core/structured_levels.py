@@ -19,7 +19,7 @@ def found_conditions(attributes: Sequence[Attribute], levels: np.ndarray) -> dic
     levels, gaps, found = levels[product], gaps[product], {}
     parents = [a for a, one in enumerate(attributes) if not one.continuous]
     parents.sort(key=lambda a: (gaps[:, a].sum(), len(attributes[a].levels)))
-    for a in np.flatnonzero(gaps.any(axis=0)):
+    for a in np.flatnonzero(gaps.any(axis=0)).tolist():
         for parent in parents:
             labels = attributes[parent].levels
             shown, hidden = (

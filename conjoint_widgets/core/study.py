@@ -145,6 +145,17 @@ class Study:
         levels = listing((parent.levels[level] for level in allowed), joined_by="or")
         return f"{self.names[attribute]} is shown only with {parent.name} {levels}"
 
+    def structure(self) -> list[str]:
+        """A sentence on each way in which products are more than free combinations of levels."""
+        sentences = [f"{self.condition(a)}." for a, _, _ in self.conditions]
+        if self.price_table:
+            by = " and ".join(self.names[a] for a in self.price_table.by)
+            sentences.append(f"{self.price} is looked up from a tier and {by}.")
+        if self.status_quo:
+            levels = ", ".join(f"{name} {level}" for name, level in self.labels(self.status_quo[:-1]).items())
+            sentences.append(f"Every task shows the status quo: {levels}.")
+        return sentences
+
     def indices(self, combination: Combination) -> np.ndarray:
         """A level index for every attribute, with -1 where the combination has none."""
         given = dict(combination)
@@ -232,10 +243,12 @@ class Study:
         for rule in [rules] if isinstance(rules, Mapping) else rules:
             if not isinstance(rule, Mapping):
                 raise ConjointError(f'Write each {keyword} rule as {{"Attribute": "level"}}, not {rule!r}.')
-            options = {
-                self.position(name): [self[name].index(level) for level in as_list(levels)]
-                for name, levels in rule.items()
-            }
+            given = {self.position(name): as_list(levels) for name, levels in rule.items()}
+            table = self.price_table
+            if table and (priced := table.without_tiers(self, given)) is not None:
+                found += self._combinations(keyword, priced, whole=whole)
+                continue
+            options = {a: list(map(self.attributes[a].index, levels)) for a, levels in given.items()}
             if not whole and len(options) < 2:
                 raise ConjointError(
                     f"The prohibition {dict(rule)} needs two attributes or more."

@@ -85,13 +85,7 @@ class Structure:
             yield step._replace(levels=levels, figures={}, notes=self._notes)
 
     def _notes(self) -> list[str]:
-        study = self.frame.study
-        notes = [f"{study.condition(a)}." for a, _, _ in study.conditions]
-        if study.price_table:
-            by = " and ".join(study.names[a] for a in study.price_table.by)
-            notes.append(f"The design varies the tier of {study.price}, and {by} decides the price shown.")
-        if study.status_quo:
-            notes.append("The last product of every task is the status quo.")
+        study, notes = self.frame.study, self.frame.study.structure()
         if self.rotating:
             shown = len(study.names) - len(self.rotating) + self.turns
             notes.append(f"Each task shows {shown} of the {len(study.names)} attributes.")

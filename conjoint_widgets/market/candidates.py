@@ -87,9 +87,9 @@ class Candidates:
     def _option(self, key: str, level: Any) -> Any:
         """A level to try, checked by itself, since whether it suits a product depends on the product."""
         study = self.market.study
-        attribute, tiers = study[key], [tier.casefold() for tier in study[key].tiers]
-        if isinstance(level, str) and level.casefold() in tiers and attribute.find(level) is None:
-            return _Tier(tiers.index(level.casefold()))
+        attribute = study[key]
+        if (tier := attribute.tier(level)) is not None:
+            return _Tier(tier)
         if level is None:
             return None
         self.market.utilities.coding.effects[study.position(key)].row(

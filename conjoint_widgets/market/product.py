@@ -44,7 +44,7 @@ def specify(levels: Mapping[str, Any], extrapolate: bool) -> Specification:
 
 def _plain(level: object) -> str | float | None:
     if level is None or isinstance(level, str):
-        return level
+        return level or None  # a study file can only say it with an empty text
     return float(level) if isinstance(level, Real) and not isinstance(level, bool) else label_of(level)
 
 
@@ -62,7 +62,8 @@ def build_product(coding: Coding, specification: Specification) -> Product:
             raise ConjointError(f"{study.condition(a)}. Leave it out of this product.")
     outside = []
     if prices and given.get(at := study.position(study.price)) is not None:
-        given[at] = _real_price(study.attributes[at], prices, given[at])
+        tier = study.attributes[at].tier(given[at])
+        given[at] = amount_of(study.attributes[at], given[at]) if tier is None else prices[tier]
         if not is_status_quo(study, given) and not min(prices) <= given[at] <= max(prices):
             outside.append(study.names[at])
             if not extrapolate:
@@ -125,14 +126,6 @@ def _nearest(attribute: Attribute, level: object) -> list[tuple[int, float]]:
         float(np.interp(amount_of(attribute, level), amounts, order == at)) for at in range(len(order))
     ]
     return [(at, weight) for at, weight in enumerate(weights) if weight]
-
-
-def _real_price(attribute: Attribute, prices: tuple[float, ...], level: object) -> float:
-    """The amount, where `level` may also be the name of a tier."""
-    tiers = [tier.casefold() for tier in attribute.tiers]
-    if isinstance(level, str) and level.casefold() in tiers and attribute.find(level) is None:
-        return prices[tiers.index(level.casefold())]
-    return amount_of(attribute, level)
 
 
 def own_attribute(product: Product, attribute: Attribute) -> Attribute:

@@ -11,6 +11,7 @@ from ..charts import design as charts
 from ..charts.chart import Chart
 from ..charts.formats import shown
 from ..checks.power import Power, power_job
+from ..core.coding import TERMS
 from ..core.design import Design
 from ..core.design_files import read_design
 from ..core.progress import Job, Progress
@@ -43,7 +44,7 @@ _FILES = {
     "questionnaire.html": ("A questionnaire to print", ""),
 }
 _NOT_KEYWORDS = ("file", "respondents", "difference", "question")
-_MODEL = ("priors", "linear", "interactions")
+_MODEL = ("priors", *TERMS)
 
 
 class DesignPanel(JobPanel):
@@ -127,7 +128,7 @@ class DesignPanel(JobPanel):
             fixed = len(value.holdout_tasks)
             self.form.values = {
                 "tasks": tasks - fixed,
-                "alternatives": alternatives,
+                "alternatives": alternatives - bool(value.study.status_quo),
                 "versions": versions,
                 "holdouts": fixed,
             }

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.errors import ConjointError
 from ..core.labels import label_of, values_of
+from ..core.structure import STATUS_QUO, as_list
 from ..core.study import Attribute, Study
 
 RULE_KINDS = {"prohibit": "Never together", "include": "Must appear", "exclude": "Must not appear"}
@@ -105,7 +106,8 @@ def _taken(lines: list[tuple[int, str]], text: str) -> Any:
 class Draft:
     """rules: each is a kind of `RULE_KINDS` with its levels. One whose level is gone lies dormant.
 
-    others: the study's further keywords, which the editor does not show and carries along.
+    others: the study's further keywords, and rules on real prices or the status quo. The editor does not
+        show them, and carries them along under the names that the study was loaded with.
     """
 
     entries: tuple[Entry, ...] = (Entry(0), Entry(1))
@@ -117,7 +119,10 @@ class Draft:
     @classmethod
     def of(cls, study: Study) -> "Draft":
         entries = []
-        for key, (one, ranking) in enumerate(zip(study.attributes, study.rankings, strict=True)):
+        for key, (one, ranking) in enumerate(zip(study.declared, study.rankings, strict=False)):
+            if ranking and study.price_table and key == study.price_table.price:
+                own = study.price_table.rows[0][1]
+                ranking = tuple(own.index(level) for level in ranking if level in own)
             texts: Iterable[str] = one.levels
             if one.values and one.values != values_of(one.levels):
                 texts = (
@@ -126,13 +131,21 @@ class Draft:
             rising = tuple(range(len(one.levels)))
             order = {rising: "rising", rising[::-1]: "falling"}.get(ranking or (), ranking or "")
             entries.append(Entry(key, one.name, tuple(enumerate(texts)), order=order, original=one))
-        kinds = zip(RULE_KINDS, (study.prohibited, study.included, study.excluded), strict=True)
+        others = {name: value for name, value in study.rules().items() if name not in _SHOWN and value}
+        typed = {key for key, one in enumerate(study.declared) if one is study.attributes[key]}
+        rules = []
+        for kind, found in zip(RULE_KINDS, (study.prohibited, study.included, study.excluded), strict=True):
+            for rule in found:
+                if typed.issuperset(dict(rule)):
+                    rules.append((kind, rule))
+                else:
+                    others.setdefault(kind, []).append(study.labels(rule))
         return cls(
             tuple(entries),
             study.position(study.price) if study.price else None,
             study.none,
-            tuple((kind, rule) for kind, rules in kinds for rule in rules),
-            {name: value for name, value in study.rules().items() if name not in _SHOWN},
+            tuple(rules),
+            others,
         )
 
     @property
@@ -159,13 +172,42 @@ class Draft:
             kind: [labels for one, rule in self.rules if one == kind and (labels := self.labels(rule))]
             for kind in RULE_KINDS
         }
-        rules |= {"none": self.none, **self.others}
+        for kind in (*RULE_KINDS, "conditional_prices"):
+            carried = (self._followed(rule) for rule in self.others.get(kind, ()))
+            rules[kind] = [*rules.get(kind, ()), *filter(None, carried)]
+        rules |= {"none": self.none, "status_quo": {}, "only_with": {}}
+        for name, level in self.others.get("status_quo", {}).items():
+            rules["status_quo"] |= self._followed({name: level})
+        for name, rule in self.others.get("only_with", {}).items():
+            if (entry := self._loaded.get(name)) and (followed := self._followed(rule)):
+                rules["only_with"][entry.name.strip()] = followed
         return Study(
             [entry.attribute() for entry in filled.values()],
             price=filled[self.price].name if self.price in filled else None,
             ranked={entry.name: entry.ranking() for entry in filled.values() if entry.order},
             **rules,
         )
+
+    @property
+    def _loaded(self) -> dict[str, Entry]:
+        return {entry.original.name: entry for entry in self.filled.values() if entry.original}
+
+    def _followed(self, rule: Mapping[str, Any]) -> dict[str, Any]:
+        """A carried rule under today's names. It is empty if an attribute, or all its levels, are gone."""
+        followed = {}
+        for name, levels in rule.items():
+            entry = self._loaded.get(name)
+            if entry is None or entry.original is None:
+                if name != STATUS_QUO.name:
+                    return {}
+                followed[name] = levels
+                continue
+            now = {label: entry.levels.get(key) for key, label in enumerate(entry.original.levels)}
+            kept = [label for level in as_list(levels) if (label := now.get(level, level)) is not None]
+            if not kept:
+                return {}
+            followed[entry.name.strip()] = kept if isinstance(levels, list) else kept[0]
+        return followed
 
     def changed(self, entry: Entry) -> "Draft":
         return replace(self, entries=tuple(entry if one.key == entry.key else one for one in self.entries))

@@ -9,7 +9,7 @@ from ..core.errors import ConjointError
 from ..core.study import Study
 from ..core.study_file import StudyFile
 from ..core.utilities import utilities_of
-from ..market.product import level_at
+from ..market.product import adapted, level_at, own_prices
 from ..market.scenarios import MarketSettings, Scenarios, read_scenarios
 from ..market.simulator import Market
 
@@ -55,7 +55,10 @@ class MarketPlan:
 
         def fitting(part: Any) -> Any:
             """Without attributes that the study no longer has, which no control could remove."""
-            return part and {name: one for name, one in part.items() if name.casefold() in known}
+            # A study file has no None.
+            return part and {
+                name: "" if one is None else one for name, one in part.items() if name.casefold() in known
+            }
 
         section = settings | self.section
         section["products"] = {name: fitting(levels) for name, levels in self.products().items()}
@@ -166,7 +169,24 @@ def section_of(market: Market) -> dict[str, Any]:
 
 def spread_products(study: Study) -> dict[str, dict[str, Any]]:
     """Three products that differ in every attribute."""
-    return {
-        f"Product {at + 1}": {one.name: level_at(one, at * len(one.levels) // 3) for one in study.attributes}
-        for at in range(3)
-    }
+    products = {}
+    for at in range(3):
+        given = {a: level_at(one, at * len(one.levels) // 3) for a, one in enumerate(study.declared)}
+        levels = {study.names[a]: level if study.has(a, given) else None for a, level in given.items()}
+        prices = own_prices(study, levels)
+        if study.price and prices and levels[study.price] is not None:
+            levels[study.price] = prices[at * len(prices) // 3]
+        products[f"Product {at + 1}"] = levels
+    return products
+
+
+def edited(market: Market, product: str, attribute: str, level: Any) -> dict[str, Any]:
+    """A product after one edit. Its price keeps its tier, and attributes that it gains get a level."""
+    study, before = market.study, market.checked[product]
+    levels = adapted(study, before, {attribute: level}, keep_tier=True)
+    for a, _, _ in study.conditions:
+        had, has = (study.has(a, dict(enumerate(one.values()))) for one in (before.levels, levels))
+        if has and not had:
+            gained = study.attributes[a]
+            levels[gained.name] = min(own_prices(study, levels)) if gained.tiers else level_at(gained, 0)
+    return levels

@@ -8,8 +8,9 @@ from typing import Any
 import ipywidgets as w
 import numpy as np
 
+from ..core.errors import ConjointError
 from ..core.study import Attribute, Study
-from ..market.product import level_at, tested_range
+from ..market.product import level_at, own_prices, tested_range
 from .controls import field, grid, html, mark, refill, row
 from .markup import block
 from .panel import Panel
@@ -52,9 +53,12 @@ class ProductGrid:
             )
         for (head, *cells), (name, levels) in zip(self._columns, products.items(), strict=True):
             head.children[0].value = name
-            for cell, attribute in zip(cells, study.attributes, strict=True):
+            given = dict(enumerate(map(levels.get, study.names)))
+            for a, (cell, attribute) in enumerate(zip(cells, study.attributes, strict=True)):
                 level = levels.get(attribute.name)
-                _select(cell, attribute, level)
+                _select(cell, attribute, level, _own_range(study, levels) if attribute.tiers else ())
+                # A level that does not apply stays editable, since it may be what is wrong.
+                cell.disabled = level is None and not study.has(a, given)
                 mark(cell, "cw-changed", level != base.get(name, {}).get(attribute.name))
 
     @property
@@ -101,7 +105,14 @@ def _decimals(attribute: Attribute, amount: float) -> int:
     )
 
 
-def _select(cell: Any, attribute: Attribute, level: Any) -> None:
+def _own_range(study: Study, levels: Mapping[str, Any]) -> tuple[float, ...]:
+    try:
+        return own_prices(study, levels)
+    except ConjointError:  # the panel says what is wrong with the product
+        return ()
+
+
+def _select(cell: Any, attribute: Attribute, level: Any, own: tuple[float, ...]) -> None:
     found = None if level is None else attribute.find(level)
     if isinstance(cell, w.FloatSlider):
         amount = attribute.value_of(level) if found is None else (attribute.values or ())[found]
@@ -111,6 +122,8 @@ def _select(cell: Any, attribute: Attribute, level: Any) -> None:
                 cell.min, cell.max = min(cell.min, amount), max(cell.max, amount)
                 decimals = _decimals(attribute, amount)
                 cell.step, cell.readout_format, cell.value = 10.0**-decimals, f".{decimals}f", amount
+                if own:
+                    cell.min, cell.max = min(*own, amount), max(*own, amount)
         return
     between = found is None and level is not None and attribute.value_of(level) is not None
     options = (*attribute.levels, str(level)) if between else attribute.levels

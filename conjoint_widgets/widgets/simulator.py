@@ -16,7 +16,7 @@ from ..market.scenarios import Scenarios, illustration
 from ..market.simulator import Market
 from .controls import Form, Picks, choice, field, fold, html, number, offer, refill, reveal, row, tick
 from .figures import Exhibit
-from .market_plan import MarketPlan, section_of, spread_products
+from .market_plan import MarketPlan, edited, section_of, spread_products
 from .market_views import BASE, MarketViews
 from .markup import call, caption, cautions
 from .panel import Panel
@@ -168,7 +168,10 @@ class SimulatorPanel(Panel):
             self.publish(None)
             raise
         finally:
-            self._grid.show(study, plan.products(self.scenario), plan.products())
+            if study.is_structured and self.scenarios:  # with the levels that go without saying
+                self._grid.show(study, self.value.products, self.scenarios.base.products)
+            else:
+                self._grid.show(study, plan.products(self.scenario), plan.products())
             names = [name for one in ("", *plan.scenarios) for name in plan.products(one)]
             offer(self._ours, {name: name for name in names})
             self._ours.value = tuple(plan.ours)
@@ -192,7 +195,11 @@ class SimulatorPanel(Panel):
         self.views.search.source_stale = self.source_stale
 
     def _set_level(self, product: str, attribute: str, level: Any) -> None:
-        self.plan.set_level(self.scenario, product, attribute, level)
+        levels = {attribute: level}
+        if self.value and self.value.study.is_structured:
+            levels = edited(self.value, product, attribute, level)
+        for name, one in levels.items():
+            self.plan.set_level(self.scenario, product, name, one)
         self._simulate()
 
     def _rename(self, old: str, new: str) -> None:

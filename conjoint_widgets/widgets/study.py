@@ -142,6 +142,8 @@ class StudyPanel(Panel):
             f"Respondents for {size['tasks']} tasks of {size['alternatives']} alternatives, in each group"
             f" that you report on. {rules}."
         )
+        if study.is_structured:
+            self._summary.value += caption(" ".join([*study.structure(), "The study file sets this."]))
 
     def plan(self, tasks: int, alternatives: int) -> None:
         """Base the advice on a questionnaire of this size."""

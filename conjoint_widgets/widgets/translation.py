@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.answers import Answers
+from ..core.coding import TERMS
 from .export import Export
 
 if TYPE_CHECKING:
@@ -16,9 +17,12 @@ def export_of(bench: "Workbench") -> Export:
     answers, planned = bench.answers, bench.design.settings
     # A study file has one seed.
     differs = planned.pop("seed", 0) != bench.model["seed"].value or bench.design.paused or bench.design.given
+    unplanned = {
+        "interactions" if name == "interactions" else "linear" for name in bench.model.values if name in TERMS
+    }
     sections = bench.other_sections | {
         # Without terms of its own, [design] would take those of [model].
-        "design": {name: [] for name in ("linear", "interactions") if name in bench.model.values} | planned,
+        "design": {name: [] for name in sorted(unplanned)} | planned,
         "answers": answers.keywords if answers.from_file else {},
         "quality": bench.quality.settings,
         "model": bench.hb.settings,
@@ -70,4 +74,4 @@ def open_in(bench: "Workbench", path: Path) -> None:
 
 def typable(answers: Answers | None) -> bool:
     """Whether a study file can list their attributes. Continuous ones are left for the reader to find."""
-    return answers is not None and not any(one.continuous for one in answers.study.attributes)
+    return answers is not None and not any(one.continuous for one in answers.study.declared)

@@ -37,7 +37,9 @@ def questionnaire(project: Project) -> Section:
     section = Section("The questionnaire").figures({name: f"{n:,}" for name, n in counts.items() if n})
     section.facts({attribute.name: " · ".join(attribute.levels) for attribute in study.declared})
     if study.price_table:
-        section.table(price_key(study), "The prices shown", headings={one: one for one in price_key(study)})
+        section.table(
+            price_key(study), "The prices shown", headings={one: one for one in price_key(study).columns}
+        )
     if design.holdout_tasks:
         numbers = listing(task + 1 for task in design.holdout_tasks).replace('"', "")
         section.paragraph(

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -58,6 +59,7 @@ class Case:
         return f"Illustration: {sentence}" if self.illustrative else sentence
 
 
+@lru_cache(maxsize=1)  # every market section of a report asks
 def case_of(project: Project) -> Case | None:
     """The study file's market, or else one of the tasks shown. None if no task can be simulated."""
     settings = project.file.settings("market", MarketSettings)
