@@ -18,6 +18,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from papermill.parameterize import parameterize_notebook
 
 from ..core.errors import ConjointError, suggestion
 from ..core.files import write_text
@@ -133,3 +134,14 @@ def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = 
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     return notebook
+
+
+def notebook_text(notebook: Any, parameters: dict[str, Any]) -> str:
+    """The notebook without the scratch folder among its parameters, and the same on every run."""
+    notebook.metadata["papermill"] = {}
+    notebook = parameterize_notebook(notebook, parameters, kernel_name="python3", language="python")
+    del notebook.metadata["papermill"]
+    for cell in notebook.cells:
+        if "injected-parameters" in cell.metadata.get("tags", ()):
+            cell.id = "injected-parameters"
+    return str(nbformat.writes(notebook))

@@ -12,15 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import nbformat
-from papermill.parameterize import parameterize_notebook
-
 from ..charts.chart import recoloured
 from ..core.errors import ConjointError
 from ..core.files import replacing, write_text
 from ..core.progress import watched
 from .inputs import EXAMPLE, Inputs, Source
-from .notebooks import run_notebook, template_path
 from .page import SECTION_TYPE, page_html, section_outputs
 
 CACHE = ".conjoint-cache"
@@ -76,6 +72,8 @@ def render(
 
 def chosen_template(inputs: Inputs, template: str | PathLike[str] | None) -> Path:
     """The notebook that was asked for, or else the study file's, or else the one that suits the source."""
+    from .notebooks import template_path  # slow to import, and a kernel never needs it
+
     chosen = inputs.report.template or ("study" if inputs.file.path.suffix.lower() == ".toml" else "analysis")
     return template_path(template or (inputs.file.locate(chosen) if "." in chosen else chosen))
 
@@ -89,6 +87,8 @@ def parameters_of(inputs: Inputs, cache: Path | None) -> dict[str, Any]:
 
 def draft(template: Path, parameters: dict[str, Any], *, progress: bool = False, **here: Any) -> Draft:
     """Run a template. `here` replaces parameters for this run, but not in the notebook that is kept."""
+    from .notebooks import notebook_text, run_notebook
+
     used = parameters | here
     inputs = Inputs.read(used["source"], used["seed"])
     record = {"template": template.name, **inputs.record()}
@@ -99,7 +99,7 @@ def draft(template: Path, parameters: dict[str, Any], *, progress: bool = False,
     html = page_html(notebook, inputs.title)
     sections = [output.data.pop(SECTION_TYPE) for output in section_outputs(notebook)]
     files |= _exhibits(sections, inputs.report.colours)
-    files["notebook.ipynb"] = _notebook_text(notebook, parameters).encode()
+    files["notebook.ipynb"] = notebook_text(notebook, parameters).encode()
     return Draft(
         html, files, record, tuple(dict.fromkeys(text for one in sections for text in one["warnings"]))
     )
@@ -119,17 +119,6 @@ def folder_of(page: Path) -> Path:
 def slug(text: str) -> str:
     """Any text, tamed for use in a file's name."""
     return re.sub(r"\W+", "-", text.lower()).encode()[:60].decode(errors="ignore").strip("-")
-
-
-def _notebook_text(notebook: Any, parameters: dict[str, Any]) -> str:
-    """The notebook without the scratch folder among its parameters, and the same on every run."""
-    notebook.metadata["papermill"] = {}
-    notebook = parameterize_notebook(notebook, parameters, kernel_name="python3", language="python")
-    del notebook.metadata["papermill"]
-    for cell in notebook.cells:
-        if "injected-parameters" in cell.metadata.get("tags", ()):
-            cell.id = "injected-parameters"
-    return str(nbformat.writes(notebook))
 
 
 def _exhibits(sections: list[Any], colours: tuple[str, ...]) -> dict[str, bytes]:
