@@ -45,5 +45,6 @@ def remembered(folder: Path, key: str, compute: Callable[[], ResultT]) -> Result
 def code_checksum(parts: Sequence[str] = _NUMERICAL_PARTS) -> str:
     """Changes with the code of these parts, which a checkout's version number does not."""
     package = Path(__file__).parents[1]
-    sources = (path for part in parts for path in sorted((package / part).rglob("*.py")))
+    files = (path for part in parts for path in sorted((package / part).rglob("*")))
+    sources = (path for path in files if path.suffix in (".py", ".css", ".js", ".j2"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
