@@ -170,7 +170,7 @@ def power_job(
         raise ConjointError('compare names two levels of an attribute, as in {"Brand": ["A", "B"]}.')
     worths: dict[str, Any] = {**dict(zip(study.names, model.worths, strict=True)), NONE: model.none_utility}
     truths, pairs, contrasts = (worths, dict(worths)), [], []
-    for name in compare or study.names:
+    for name in compare or [attribute.name for attribute in study.declared]:
         a = study.position(name)
         effect = model.coding.effects[a]
         first, second = _pair(quality, a, compare[name] if compare else None)

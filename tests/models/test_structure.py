@@ -75,6 +75,12 @@ def test_levels_and_tiers_are_balanced(case):
     assert balance.between(0.9, 1.1).all()
 
 
+def test_without_overlap_every_task_shows_every_mode():
+    priors = {"Mode": [1, -1, 0], "Fare": -0.4}
+    design = cw.make_design(TRAVEL.study, versions=20, overlap=0, priors=priors)
+    assert (np.sort(design.levels[..., 0], axis=2) == [0, 1, 2]).all()
+
+
 def test_partial_profiles_take_even_turns():
     shown = PARTIAL.design.estimation_levels >= 0
     assert (shown.all(axis=2) == shown.any(axis=2)).all() and (shown.sum(axis=3) == 4).all()

@@ -75,12 +75,13 @@ def efficiency(project: Project) -> Section:
     alone = np.isfinite(quality.version_d_errors)
     if len(alone) > 1 and alone.all():
         figures["D-error of the worst version"] = shown(quality.version_d_errors.max(), "{:.4f}")
-    section.figures(
-        figures | {"A2": shown(quality.a2, "{:.4f}"), "parameters": str(len(quality.information))}
-    )
+    plain = not quality.design.study.is_structured  # otherwise attributes are meant to depend on each other
+    if plain:
+        figures["A2"] = shown(quality.a2, "{:.4f}")
+    section.figures(figures | {"parameters": str(len(quality.information))})
     section.paragraph(
-        "The D-error is the typical variance of an estimate from one respondent: lower is better. A2 is zero"
-        " when the attributes vary independently of each other."
+        "The D-error is the typical variance of an estimate from one respondent: lower is better."
+        + " A2 is zero when the attributes vary independently of each other." * plain
     )
     if len(alone) > 1 and not alone.all():
         section.paragraph(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...charts.formats import interval, shown
+from ...core.structure import STATUS_QUO
 from ...core.study import NONE, Study
 
 Finding = tuple[str, str]
@@ -31,7 +32,7 @@ def _leaders(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, pd.DataFra
 def _features(table: pd.DataFrame, column: str, study: Study) -> pd.DataFrame:
     """The rows of attributes that can have a favourite: not price, and with every level estimated."""
     incomplete = table.loc[table[column].isna(), "attribute"]
-    return table[~table["attribute"].isin([NONE, study.price, *incomplete])]
+    return table[~table["attribute"].isin([NONE, STATUS_QUO.name, study.price, *incomplete])]
 
 
 def importance_finding(importance: pd.DataFrame) -> Finding:

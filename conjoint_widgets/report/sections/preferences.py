@@ -112,7 +112,7 @@ def _interactions(section: Section, effects: pd.DataFrame) -> None:
     for name, own in effects.groupby("interaction", sort=False):
         clear = own[(own["low"] > 0) | (own["high"] < 0)]
         if len(clear):
-            top = clear.iloc[int(clear["effect"].abs().argmax())]
+            top = clear.iloc[int((clear["effect"] + 1e-6).abs().argmax())]  # of mirrored pairs, the gain
             how = "better" if top["effect"] > 0 else "worse"
             section.paragraph(
                 f"In {name}, “{top['first']}” with “{top['second']}” does {how}"
