@@ -151,7 +151,11 @@ class PriceTable:
     def require_complete(self, study: "Study") -> None:
         for key in product(*(range(study.level_counts[a]) for a in self.by)):
             parts = tuple(zip(self.by, key, strict=True))
-            if key not in self.lookup and not any(set(ban) <= set(parts) for ban in study.prohibited):
+            free = any(
+                a == self.price and dict(parts).get(parent, own[0]) not in own
+                for a, parent, own in study.conditions
+            )
+            if not (key in self.lookup or free or any(set(ban) <= set(parts) for ban in study.prohibited)):
                 raise ConjointError(
                     f"conditional_prices has no prices for {study.labels(parts)}. Add them, or prohibit it."
                 )

@@ -151,18 +151,11 @@ def adapted(study: Study, product: Product, changes: Mapping[str, Any], *, keep_
     for a, _, _ in study.conditions:
         if study.names[a] not in changed and not study.has(a, dict(enumerate(levels.values()))):
             levels[study.names[a]] = None
-    if (
-        keep_tier
-        and study.price
-        and study.price not in changed
-        and product.prices
-        and not np.isnan(product.price)
-    ):
-        prices = own_prices(study, levels)
-        if prices and prices != product.prices:
-            levels[study.price] = float(
-                f"{np.interp(product.price, sorted(product.prices), sorted(prices)):.15g}"
-            )
+    if keep_tier and study.price and study.price not in changed and levels[study.price] is not None:
+        prices = sorted(own_prices(study, levels))
+        # A prohibited product may have no tiers, and then its price only moves into the new range.
+        if prices and prices != (before := sorted(product.prices)):
+            levels[study.price] = float(f"{np.interp(product.price, before or prices, prices):.15g}")
     return levels
 
 

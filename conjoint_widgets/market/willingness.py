@@ -58,9 +58,13 @@ def _contrasts(market: "Market", name: str, attribute: str, base: Any) -> list[C
         level: {name: market.varied(name, {attribute: level}, keep_tier=True)}
         for level in open_levels(market.study, market.checked[name], market.study[attribute])
     }
-    levels = [level for level, variant in variants.items() if comparable(market, variant)]
+    priced = {level: variant for level, variant in variants.items() if not np.isnan(variant[name].price)}
+    levels = [level for level, variant in priced.items() if comparable(market, variant)]
     if base is not None:
-        base = market.varied(name, {attribute: base}, keep_tier=True).levels[attribute]
+        without = market.varied(name, {attribute: base}, keep_tier=True)
+        if np.isnan(without.price):
+            raise ConjointError(f'With {attribute} "{base}" there is no price. Measure from another level.')
+        base = without.levels[attribute]
     elif levels:
         shares = simulate(market, [variants[level] for level in levels], [name], intervals=False)
         base = levels[shares.value.argmin()]

@@ -190,6 +190,28 @@ def test_willingness_to_pay_is_in_real_money(random_markets):
         assert table["extrapolated"].tolist() == [True, False, False]
 
 
+def test_some_kinds_of_product_need_no_prices():
+    study = cw.Study(
+        {"Mode": ["Walk", "Bus", "Train"], "Class": ["Second", "First"], "Fare": ["Low", "High"]},
+        price="Fare",
+        only_with={"Fare": {"Mode": ["Bus", "Train"]}},
+        prohibit=[{"Mode": "Bus", "Class": "First"}],
+        conditional_prices=[
+            {"Mode": ["Bus", "Train"], "Class": "Second", "Fare": [1, 2]},
+            {"Mode": "Train", "Class": "First", "Fare": [4, 6]},
+        ],
+    )
+    frame = cw.make_design(study, tasks=6, versions=4, effort=0.1).to_frame()
+    assert (frame["Fare"].isna() == (frame["Mode"] == "Walk")).all()
+    people = cw.simulate_respondents(study, {"Mode": [0, 0, 1], "Class": [0, 1.5], "Fare": -0.5})
+    products = {
+        "Foot": {"Mode": "Walk", "Class": "Second"},
+        "Ride": {"Mode": "Bus", "Class": "Second", "Fare": 2},
+    }
+    table = cw.Market(people, products).willingness_to_pay("Ride", random_markets=10)
+    assert table["wtp"].tolist() == pytest.approx([2, 3], abs=1e-4)
+
+
 def test_the_status_quo_keeps_its_constant_as_its_price_moves():
     market = cw.Market(SWITCHING.people, SWITCHING.products)
     assert market.change({"Now": {"Price": 31}}).products["Now"]["Status quo"] == "Yes"

@@ -137,7 +137,8 @@ def features(project: Project) -> Section:
         section.finding(case.headline(f"No single change of feature clearly raises {name}'s share."))
     section.chart(sensitivity_chart(table, title=f"{name}, with one level changed at a time"))
     priced = market.study.price and not pd.isna(market.checked[name].price)
-    if priced and len(market.alternatives) > 1 and len(market.study.names) > 1:
+    held = [one for one in market.study.declared if market.products[name][one.name] is not None]
+    if priced and len(market.alternatives) > 1 and len(held) > 1:
         section.heading("What each feature is worth")
         with unless_confounded(section, market, "Willingness to pay"):
             worth = market.willingness_to_pay(name, progress=False)
