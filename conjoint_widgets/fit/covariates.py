@@ -28,7 +28,11 @@ class Covariates:
 
 
 def code_covariates(respondents: Respondents, traits: Sequence[str]) -> Covariates:
-    """Text and codes from 1 become categories. Other numbers get a slope."""
+    """Text and codes from 1 become categories. Other numbers get a slope.
+
+    Unequal weights get a column too, whose effect is not reported. Without it, a scarce group would be
+    pulled towards the rest of the sample, and weighting it up afterwards would not bring its tastes back.
+    """
     effects, raw = [], np.zeros((0, len(respondents)))
     for name in [traits] if isinstance(traits, str) else traits:
         trait = respondents.trait(name)
@@ -60,4 +64,10 @@ def code_covariates(respondents: Respondents, traits: Sequence[str]) -> Covariat
         involved = dict.fromkeys(effects[i][0] for i in np.flatnonzero(np.abs(vectors[:, 0]) > 1e-6))
         raise ConjointError(f"The covariates {listing(involved)} say the same thing. Leave one out.")
     changes = (vectors / np.sqrt(sizes)) @ vectors.T / spreads
-    return Covariates(changes @ centred, tuple(effects), changes)
+    columns = changes @ centred
+    weights = respondents.weights / respondents.weights.mean() - 1
+    unexplained = weights - columns @ weights @ columns / len(respondents)
+    if unexplained.std() > 1e-6:
+        columns = np.vstack([columns, unexplained / unexplained.std()])
+        changes = np.vstack([changes, np.zeros(len(effects))])
+    return Covariates(columns, tuple(effects), changes)

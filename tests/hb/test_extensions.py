@@ -161,3 +161,14 @@ def test_what_cannot_be_fitted_is_refused(options, message):
     traits = {"Region": ["N", "S"] * 10, "Area": ["x", "y"] * 10, "Income": [1.0, np.nan] * 10}
     with pytest.raises(cw.ConjointError, match=message):
         cw.fit_hb(with_traits(phone_answers(respondents=20), **traits), **options)
+
+
+def test_weighting_up_a_scarce_group_brings_back_its_tastes():
+    tastes = [{"Brand": [-1, 0, 1]}, {"Brand": [1, 0, -1]}]
+    sample, population = (
+        cw.simulate_respondents(PHONES, tastes, respondents=n) for n in ([400, 100], [100, 400])
+    )
+    frame = cw.simulate_answers(cw.make_design(PHONES, tasks=6, versions=20), sample).to_frame()
+    answers = cw.read_answers(frame.assign(w=np.where(frame["segment"] == 1, 0.25, 4)), weight="w")
+    for covariates in ([], ["segment"]):
+        assert share_errors(cw.fit_hb(answers, covariates=covariates, draws=200), population).max() < 0.04

@@ -109,8 +109,7 @@ def test_weights_restore_the_population_under_dual_response(estimator):
     frame = cw.simulate_answers(DUAL.design, sample).to_frame()
     frame["w"] = np.where(frame["segment"] == 1, 0.25, 4.0)
     answers = cw.read_answers(frame, weight="w")
-    # Without the covariate, the small group is shrunk towards the large one before weights apply.
-    options = {"fit_latent_class": {"segments": 2}, "fit_hb": {**SHORT, "covariates": ["segment"]}}
+    options = {"fit_latent_class": {"segments": 2}, "fit_hb": SHORT}
     fit = getattr(cw, estimator)(answers, **options.get(estimator, {}))
     assert answers.study.none == "dual" and answers.n_tasks == 500 * 12
 
