@@ -78,6 +78,9 @@ class _OwnKernel(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+        assert self.kernel_spec
+        # Idle BLAS threads spin, which takes time from our own threads and from a batch's other kernels.
+        self.kernel_spec.env = {"OPENBLAS_NUM_THREADS": "1"}
         if zmq.has("ipc") and sys.platform != "win32" and len(gettempdirb()) < _LONGEST_SOCKET_FOLDER:
             # Sockets in a private folder: other users cannot listen, and parallel runs race for no port.
             sockets = mkdtemp()
