@@ -1,12 +1,12 @@
 from .answers import Answers as Answers
 from .coding import Coding as Coding
 from .design import Design as Design
+from .design_files import read_design as read_design
 from .errors import ConjointError as ConjointError
 from .errors import ConjointWarning as ConjointWarning
+from .storage import load as load
+from .storage import save as save
 from .study import Study as Study
 from .study_file import read_study as read_study
 from .study_file import write_study as write_study
 from .utilities import Utilities as Utilities
-from .storage import load as load
-from .storage import save as save
-from .design_files import read_design as read_design

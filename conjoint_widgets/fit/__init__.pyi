@@ -1,3 +1,4 @@
+from .arviz_export import to_arviz as to_arviz
 from .comparison import compare_estimates as compare_estimates
 from .comparison import compare_models as compare_models
 from .comparison import likelihood_ratio_test as likelihood_ratio_test
@@ -11,4 +12,3 @@ from .mnl import mnl_job as mnl_job
 from .mnl_result import LogitFit as LogitFit
 from .scores import prediction_scores as prediction_scores
 from .segment_result import SegmentFit as SegmentFit
-from .arviz_export import to_arviz as to_arviz

@@ -1,6 +1,8 @@
+from .combinations import combination_part_worths as combination_part_worths
 from .importances import importance as importance
 from .importances import level_performance as level_performance
 from .importances import zero_centred_diffs as zero_centred_diffs
+from .pairs import interaction_effects as interaction_effects
 from .part_worths import heterogeneity as heterogeneity
 from .part_worths import individual_part_worths as individual_part_worths
 from .part_worths import mean_part_worths as mean_part_worths
@@ -10,5 +12,3 @@ from .ratios import substitution_rate as substitution_rate
 from .ratios import willingness_to_pay as willingness_to_pay
 from .segments import segment_importance as segment_importance
 from .segments import segment_profiles as segment_profiles
-from .combinations import combination_part_worths as combination_part_worths
-from .pairs import interaction_effects as interaction_effects

@@ -12,5 +12,5 @@ from .report import ReportPanel as ReportPanel
 from .results import ResultsPanel as ResultsPanel
 from .simulator import SimulatorPanel as SimulatorPanel
 from .study import StudyPanel as StudyPanel
-from .workbench import Workbench as Workbench
 from .validation_panel import ValidationPanel as ValidationPanel
+from .workbench import Workbench as Workbench
