@@ -171,4 +171,11 @@ def test_weighting_up_a_scarce_group_brings_back_its_tastes():
     frame = cw.simulate_answers(cw.make_design(PHONES, tasks=6, versions=20), sample).to_frame()
     answers = cw.read_answers(frame.assign(w=np.where(frame["segment"] == 1, 0.25, 4)), weight="w")
     for covariates in ([], ["segment"]):
-        assert share_errors(cw.fit_hb(answers, covariates=covariates, draws=200), population).max() < 0.04
+        fit = cw.fit_hb(answers, covariates=covariates, draws=200)
+        shares, truth = (
+            cw.Market(fit, MARKET, confidence=0.99).shares(),
+            cw.Market(population, MARKET).shares(),
+        )
+        assert truth["share"].between(shares["low"], shares["high"]).all()
+        # The weighted logit of the same answers has the same sampling error, and no shrinkage.
+        assert share_errors(fit, cw.fit_mnl(answers)).max() < 0.02
