@@ -77,7 +77,7 @@ class _Tuner:
         if move_population:
             moves = np.tril(np.ones(population.shape, dtype=bool))
             moves[:size, size:] = True
-            moves[size] = np.arange(moves.shape[1]) < len(frame.scales) * self.model.learns_scales
+            moves[size] = np.arange(len(people)) < len(frame.scales) * self.model.learns_scales
             # The error of a trajectory grows with the fourth power of each coordinate's step. The
             # population has few coordinates and far to go, so it gets as large a part of that as the people.
             boost = max(1.0, (size * self.people / moves.sum()) ** 0.25)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import chdtrc, ndtr
 
 from ..core.answers import NOT_SHOWN, Answers
 from ..core.errors import ConjointError
@@ -92,7 +92,7 @@ def position_bias(answers: Answers) -> Table:
         "low": (share - 1.96 * error).clip(0),
         "high": (share + 1.96 * error).clip(max=1),
         "expected": chance.sum(axis=0) / total,
-        "p_value": 2 * stats.norm.sf(z),
+        "p_value": 2 * ndtr(-z),
     }
     tied = tied_to_position(answers)
     notes = [f'"{tied}" goes with position, so these differences are also its effect.'] if tied else []
@@ -159,4 +159,4 @@ def _test(chosen: np.ndarray, exposure: np.ndarray) -> tuple[np.float64, np.floa
             expected *= chosen.sum(axis, keepdims=True) / np.maximum(fitted, 1e-300)
         freedom -= sum(exposure.any(axis=axis).sum() - 1 for axis in (0, 1))
     statistic = ((chosen - expected)[expected > 0] ** 2 / expected[expected > 0]).sum()
-    return statistic, stats.chi2.sf(statistic, freedom) if freedom > 0 else np.float64("nan")
+    return statistic, chdtrc(freedom, statistic) if freedom > 0 else np.float64("nan")

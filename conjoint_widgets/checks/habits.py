@@ -2,8 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import bdtrc, logsumexp
 
 from ..algorithms.logit import respondent_log_likelihoods
 from ..core.answers import Answers
@@ -30,7 +29,7 @@ def straight_liners(answers: Answers) -> np.ndarray:
     )
     tasks = np.bincount(person)
     products = np.bincount(person[answers.row_task], ~answers.is_none) / tasks
-    by_chance = products * stats.binom.sf(same - 1, tasks, 1 / products)
+    by_chance = products * bdtrc(same - 1, tasks, 1 / products)
     return (same >= _SAME_PLACE * tasks) & (by_chance < _BY_CHANCE)
 
 

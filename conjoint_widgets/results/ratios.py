@@ -81,10 +81,11 @@ def willingness_to_pay(
     if len(wrong) > 1:
         count = round((wrong if utilities.membership is None else utilities.membership @ wrong).sum())
         frame["wrong_sign"] = count
-        notes.append(
-            f"Each amount is the median over respondents. For {count:,} of {len(utilities.respondents):,} the"
-            f" estimated effect of {price} is not negative, so their own ratios mean little."
+        doubtful = (
+            f" For {count:,} of {len(utilities.respondents):,} the estimated effect of {price} is not"
+            " negative, so their own ratios mean little."
         )
+        notes.append("Each amount is the median over respondents." + (doubtful if count else ""))
     notes.append("These amounts ignore competitors, so they usually exceed what a market would bear.")
     return noted(frame, [*utilities.notes, *([doubt] if doubt else []), *notes])
 

@@ -203,7 +203,9 @@ class SearchPanel(JobPanel):
     def draw(self) -> None:
         found = self.value
         figures = found.ranking[[found.measure, "low", "high", "gain"]]
-        ranking = figures.join(found.products, rsuffix=" (level)").reset_index()
+        ranking = figures.merge(
+            found.products, left_index=True, right_index=True, suffixes=("", " (level)")
+        ).reset_index()
         ranking.attrs = found.ranking.attrs
         formats = dict.fromkeys([found.measure, "low", "gain"], self._format(found.market, found.measure))
         self.exhibit.show(table(ranking, f"The best of {found.n_tried:,} tried", formats=formats))

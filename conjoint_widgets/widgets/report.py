@@ -41,7 +41,7 @@ class ReportPanel(JobPanel):
         self.obstacles = ("", "")  # why the design, and why the analysis, cannot be reported yet
         names = sorted(path.stem for path in TEMPLATES.glob("*.ipynb"))
         self.form = Form(
-            template=choice("Kind of report", {name: name.capitalize() for name in names}, value="analysis"),
+            template=choice("Kind of report", {name: name.capitalize() for name in names}, value="study"),
             title=field(w.Text, "Title", wide=True),
             subtitle=field(w.Text, "Subtitle", wide=True),
             client=field(w.Text, "Client"),

@@ -9,8 +9,7 @@ from scipy.stats import chi2
 from studies import PHONE_WORTHS, PHONES, phone_answers, random_design
 
 import conjoint_widgets as cw
-from conjoint_widgets.algorithms import threads
-from conjoint_widgets.fit import mnl
+from conjoint_widgets.algorithms import executors, threads
 
 
 @pytest.fixture(scope="module")
@@ -216,7 +215,7 @@ def test_one_respondent_gets_classical_errors():
 def test_the_bootstrap_is_the_same_on_any_number_of_cores_and_can_be_stopped(answers, monkeypatch):
     whole = cw.fit_mnl(answers, bootstrap=120, seed=3)
     monkeypatch.setattr(threads, "cores", lambda: 5)
-    monkeypatch.setattr(mnl, "cores", lambda: 5)
+    monkeypatch.setattr(executors, "cores", lambda: 5)
     records = list(cw.mnl_job(answers, bootstrap=120, seed=3))
     np.testing.assert_array_equal(records[-1].result().resamples, whole.resamples)
     early = next(record for record in records if record.done >= 20)

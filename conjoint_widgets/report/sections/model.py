@@ -36,8 +36,11 @@ def sample(project: Project) -> Section:
     return Section().figures(figures)
 
 
-def reliability(project: Project) -> Section:
-    """How well the model explains the choices, and whether the sampler converged."""
+def reliability(project: Project, *, holdouts: bool = True) -> Section:
+    """How well the model explains the choices, and whether the sampler converged.
+
+    Turn `holdouts` off beside the validation section, which scores those tasks itself.
+    """
     fit, answers = project.hb, project.answers
     section = Section("How far the results can be trusted")
     for note in fit.notes:
@@ -68,7 +71,7 @@ def reliability(project: Project) -> Section:
         " sample judge the sampler: its runs should agree, with R-hat at most 1.01, and hold at least 400"
         " draws' worth of information on the average and the spread of every part-worth."
     )
-    if answers.holdout.any():
+    if holdouts and answers.holdout.any():
         held = answers.select_tasks(answers.holdout)
         scores = prediction_scores(fit.predict(held)).iloc[0]
         if scores["tasks"]:
@@ -81,11 +84,12 @@ def reliability(project: Project) -> Section:
         slowest = diagnostics.sort_values("ess").iloc[0]
         section.chart(trace_chart(fit.trace(), slowest["attribute"], slowest["level"], slowest["quantity"]))
         section.notes(["This is the slowest figure to settle. The chains should overlap and show no trend."])
-    for name, count, share in [] if fit.constraints else results.reversals(fit).itertuples(index=False):
+    for name, count, _ in [] if fit.constraints else results.reversals(fit).itertuples(index=False):
         if count:
             section.paragraph(
-                f"For {share:.0%} of respondents, at least one step in {name} is estimated to run against the"
-                " expected order. Noise causes some of this, above all between levels that are close."
+                f"For {count:,} of {answers.n_respondents:,} respondents, at least one step in {name} is"
+                " estimated to run against the expected order. Noise causes some of this, above all between"
+                " levels that are close."
             )
     project.attach("convergence.csv", diagnostics)
     return section
