@@ -41,7 +41,7 @@ class ReportPanel(JobPanel):
         self.obstacles = ("", "")  # why the design, and why the analysis, cannot be reported yet
         names = sorted(path.stem for path in TEMPLATES.glob("*.ipynb"))
         self.form = Form(
-            template=choice("Kind of report", {name: name.capitalize() for name in names}, value="study"),
+            template=choice("Kind of report", {name: name.capitalize() for name in names}, value="analysis"),
             title=field(w.Text, "Title", wide=True),
             subtitle=field(w.Text, "Subtitle", wide=True),
             client=field(w.Text, "Client"),
@@ -102,7 +102,7 @@ class ReportPanel(JobPanel):
 
     def job(self) -> Job[Any]:
         path = self.source.write(self.folder / "study.toml", report=self.cover)
-        return _render(self.source, path, self.form["template"].value in _ON_THE_FIT)
+        return _render(self.source, path, self.form["template"].value, self.cover)
 
     def draw(self) -> None:
         report = self.value
@@ -126,9 +126,9 @@ def _choices(answers: Answers) -> str:
     return fingerprint([answers.study, answers.respondents, [part.astype(int) for part in rows + flags]])
 
 
-def _render(export: Export, path: Path, on_the_fit: bool) -> Job[Report]:
+def _render(export: Export, path: Path, kind: str, cover: dict[str, Any]) -> Job[Report]:
     yield Progress("Writing the report", 0, 1)
-    fit = export.fit if on_the_fit else None
+    fit = export.fit if kind in _ON_THE_FIT else None
     if fit is not None:
         project = Project(path, cache=path.parent / CACHE)
         if export.fitted is not None and _choices(export.fitted) == _choices(project.answers):
@@ -139,5 +139,7 @@ def _render(export: Export, path: Path, on_the_fit: bool) -> Job[Report]:
                 "The report would not show the same fit as the panels: the answers and settings now give"
                 " another. Read the answers again if their file has changed, and then fit again."
             )
-    report = render(path, path.with_name("report.html"), progress=False)
+    # The panel's default is not written to the file, whose own default is the whole study.
+    template = None if "template" in cover else kind
+    report = render(path, path.with_name("report.html"), template=template, progress=False)
     yield Progress("Written", 1, 1, lambda: report)
