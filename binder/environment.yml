@@ -1,5 +1,5 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.15
   - pip

@@ -1,30 +1,104 @@
 """Choice-based conjoint analysis, from a list of attributes to the client's report."""
 
-from importlib import import_module
-from typing import Any
+lazy from .answers.read import read_answers as read_answers
+lazy from .answers.read import read_study_answers as read_study_answers
+lazy from .answers.simulate import simulate_answers as simulate_answers
+lazy from .answers.simulate import simulate_respondents as simulate_respondents
+lazy from .charts.design import design_progress_charts as design_progress_charts
+lazy from .charts.svg import to_png as to_png
+lazy from .charts.svg import to_svg as to_svg
+lazy from .checks.counting import counts as counts
+lazy from .checks.counting import none_rate as none_rate
+lazy from .checks.counting import position_bias as position_bias
+lazy from .checks.interactions import interaction_job as interaction_job
+lazy from .checks.interactions import search_interactions as search_interactions
+lazy from .checks.power import power_job as power_job
+lazy from .checks.power import simulate_power as simulate_power
+lazy from .checks.quality import Quality as Quality
+lazy from .checks.quality import check_quality as check_quality
+lazy from .checks.quality import exclude as exclude
+lazy from .checks.quality import quality_job as quality_job
+lazy from .checks.sample_sizes import margin_of_error as margin_of_error
+lazy from .checks.sample_sizes import sample_size as sample_size
+lazy from .checks.validation import validate as validate
+lazy from .checks.validation import validation_job as validation_job
+lazy from .checks.validation_result import Validation as Validation
+lazy from .core.answers import Answers as Answers
+lazy from .core.coding import Coding as Coding
+lazy from .core.design import Design as Design
+lazy from .core.design_files import read_design as read_design
+lazy from .core.errors import ConjointError as ConjointError
+lazy from .core.errors import ConjointWarning as ConjointWarning
+lazy from .core.storage import load as load
+lazy from .core.storage import save as save
+lazy from .core.study import Study as Study
+lazy from .core.study_file import read_study as read_study
+lazy from .core.study_file import write_study as write_study
+lazy from .core.utilities import Utilities as Utilities
+lazy from .design.arrays import judge_array as judge_array
+lazy from .design.arrays import orthogonal_array as orthogonal_array
+lazy from .design.judge import judge_design as judge_design
+lazy from .design.make import design_job as design_job
+lazy from .design.make import make_design as make_design
+lazy from .fit.arviz_export import to_arviz as to_arviz
+lazy from .fit.comparison import compare_estimates as compare_estimates
+lazy from .fit.comparison import compare_models as compare_models
+lazy from .fit.comparison import likelihood_ratio_test as likelihood_ratio_test
+lazy from .fit.hb import fit_hb as fit_hb
+lazy from .fit.hb import hb_job as hb_job
+lazy from .fit.hb_result import HierarchicalFit as HierarchicalFit
+lazy from .fit.latent_class import fit_latent_class as fit_latent_class
+lazy from .fit.latent_class import latent_class_job as latent_class_job
+lazy from .fit.mnl import fit_mnl as fit_mnl
+lazy from .fit.mnl import mnl_job as mnl_job
+lazy from .fit.mnl_result import LogitFit as LogitFit
+lazy from .fit.scores import prediction_scores as prediction_scores
+lazy from .fit.segment_result import SegmentFit as SegmentFit
+lazy from .market.imported import read_part_worths as read_part_worths
+lazy from .market.pricing import smooth_curve as smooth_curve
+lazy from .market.scenarios import Scenarios as Scenarios
+lazy from .market.scenarios import read_scenarios as read_scenarios
+lazy from .market.search import Search as Search
+lazy from .market.simulator import Market as Market
+lazy from .report.batches import batch as batch
+lazy from .report.design_export import write_design as write_design
+lazy from .report.design_export import write_questionnaire as write_questionnaire
+lazy from .report.export_html import write_simulator as write_simulator
+lazy from .report.export_workbook import write_workbook as write_workbook
+lazy from .report.project import Project as Project
+lazy from .report.rendering import render as render
+lazy from .report.section import Section as Section
+lazy from .results.combinations import combination_part_worths as combination_part_worths
+lazy from .results.importances import importance as importance
+lazy from .results.importances import level_performance as level_performance
+lazy from .results.importances import zero_centred_diffs as zero_centred_diffs
+lazy from .results.pairs import interaction_effects as interaction_effects
+lazy from .results.part_worths import heterogeneity as heterogeneity
+lazy from .results.part_worths import individual_part_worths as individual_part_worths
+lazy from .results.part_worths import mean_part_worths as mean_part_worths
+lazy from .results.part_worths import reversals as reversals
+lazy from .results.poor_fit import outliers as outliers
+lazy from .results.ratios import substitution_rate as substitution_rate
+lazy from .results.ratios import willingness_to_pay as willingness_to_pay
+lazy from .results.segments import segment_importance as segment_importance
+lazy from .results.segments import segment_profiles as segment_profiles
+lazy from .widgets.answers import AnswersPanel as AnswersPanel
+lazy from .widgets.design import DesignPanel as DesignPanel
+lazy from .widgets.design import PowerPanel as PowerPanel
+lazy from .widgets.estimators import HBPanel as HBPanel
+lazy from .widgets.estimators import LogitPanel as LogitPanel
+lazy from .widgets.estimators import SegmentPanel as SegmentPanel
+lazy from .widgets.lab import load_ipython_extension as load_ipython_extension
+lazy from .widgets.market_views import SearchPanel as SearchPanel
+lazy from .widgets.pilot import PilotPanel as PilotPanel
+lazy from .widgets.plotting import plot as plot
+lazy from .widgets.quality import QualityPanel as QualityPanel
+lazy from .widgets.report import ReportPanel as ReportPanel
+lazy from .widgets.results import ResultsPanel as ResultsPanel
+lazy from .widgets.simulator import SimulatorPanel as SimulatorPanel
+lazy from .widgets.study import StudyPanel as StudyPanel
+lazy from .widgets.validation_panel import ValidationPanel as ValidationPanel
+lazy from .widgets.workbench import Workbench as Workbench
 
-__version__ = "0.1.0"
-
-# Each stage lists its public names in its __init__.pyi and imports them on first use.
-_STAGES = ("core", "design", "answers", "fit", "results", "market", "checks", "charts", "report", "widgets")
-_HOMES = {
-    name: stage
-    for stage in (import_module(f".{part}", __name__) for part in _STAGES)
-    for name in stage.__all__
-}
-__all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(_HOMES[name], name)
-
-
-def __dir__() -> list[str]:
-    return __all__
-
-
-def load_ipython_extension(shell: Any) -> None:
-    """`%load_ext conjoint_widgets` adds `%conjoint [file]`, which opens the workbench."""
-    shell.register_magic_function(import_module(".widgets.lab", __name__).conjoint, "line")
+__version__ = "0.2.0"
+__all__ = [name for name in dir() if not name.startswith(("_", "load_ipython"))]

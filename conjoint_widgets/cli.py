@@ -5,13 +5,15 @@ import sys
 from collections.abc import Callable, Sequence
 from glob import glob
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from . import __version__
 from .core.errors import ConjointError, listing
-
-if TYPE_CHECKING:
-    from .report.rendering import Report
+lazy from .report.batches import batch
+lazy from .report.demo import run_demo
+lazy from .report.design_files import write_design_files
+lazy from .report.notebooks import copy_template
+lazy from .report.rendering import Report, render
+lazy from .widgets.lab import launch
 
 _FIRST_RUN = "(The first run after installing takes longer, because it compiles code.)"
 
@@ -84,16 +86,12 @@ def _parser() -> argparse.ArgumentParser:
 def _demo(options: argparse.Namespace) -> None:
     """run a simulated example study from design to report"""
     _say(f"Running the example study. {_FIRST_RUN}")
-    from .report.demo import run_demo
-
     _announce(run_demo(Path(options.output), _say))
 
 
 def _report(options: argparse.Namespace) -> None:
     """analyse answers and write an HTML report"""
     _say(f"Analysing {options.source}. {_FIRST_RUN}")
-    from .report.rendering import render
-
     output = options.output or f"{Path(options.source).stem}.html"
     cache = not options.no_cache
     _announce(render(options.source, output, template=options.template, seed=options.seed, cache=cache))
@@ -102,8 +100,6 @@ def _report(options: argparse.Namespace) -> None:
 def _batch(options: argparse.Namespace) -> int:
     """write many reports in parallel, and an index that compares them"""
     _say(f"Writing reports into {options.output}. {_FIRST_RUN}")
-    from .report.batches import batch
-
     chosen = {name: getattr(options, name) for name in ("by", "template", "seed", "jobs", "scheduler")}
     sources = [path for name in options.sources for path in _matches(name)]
     done = batch(sources, options.output, **chosen, progress=True)
@@ -123,27 +119,21 @@ def _matches(name: str) -> list[str]:
 def _design(options: argparse.Namespace) -> None:
     """make a design, with files for survey tools and a report on its quality"""
     _say(f"Designing {options.source}. {_FIRST_RUN}")
-    from .report.design_files import write_design_files
-
     for path in write_design_files(options.source, Path(options.output), seed=options.seed):
         print(f"Wrote {path}")
 
 
 def _template(options: argparse.Namespace) -> None:
     """copy a report template, to edit it and run it with `report --template`"""
-    from .report.notebooks import copy_template
-
     print(f"Wrote {copy_template(options.name, options.output)}")
 
 
 def _lab(options: argparse.Namespace) -> None:
     """open the workbench in JupyterLab"""
-    from .widgets.lab import launch
-
     launch(options.file)
 
 
-def _announce(report: "Report") -> None:
+def _announce(report: Report) -> None:
     for warning in report.warnings:
         _say(f"Warning: {warning}")
     print(f"Wrote {report.path}. Its tables, charts and other files are in {report.folder}.")

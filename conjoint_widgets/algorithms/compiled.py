@@ -5,14 +5,12 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-
-def kernel(function: FunctionT) -> FunctionT:
+def kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile on first use, keep the result on disk, and release the GIL while it runs."""
     # numba notices edits to a kernel's own file only. It names the cache after the function, so a digest
     # of the imported files in that name makes it notice edits to a callee too.
@@ -20,17 +18,17 @@ def kernel(function: FunctionT) -> FunctionT:
     return _compile(function, nogil=True, cache=True)
 
 
-def inlined(function: FunctionT) -> FunctionT:
+def inlined[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a helper that only kernels call, as part of each caller."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
-def subroutine(function: FunctionT) -> FunctionT:
+def subroutine[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a larger helper that only kernels call, without the wrapper that Python would need."""
     return _compile(function, no_cpython_wrapper=True)
 
 
-def _compile(function: FunctionT, **options: Any) -> FunctionT:
+def _compile[FunctionT: Callable[..., Any]](function: FunctionT, **options: Any) -> FunctionT:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(FunctionT, numba.njit(**options)(function))
 

@@ -5,20 +5,17 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from math import ceil
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 from .threads import cores, in_parallel, serial_blas
-
-PieceT = TypeVar("PieceT")
-ResultT = TypeVar("ResultT")
 
 _QUICK_WAVE = 0.07  # seconds
 _MOST_SHIPMENTS = 64  # each carries its own copy of the data
 
 
-def in_waves(
+def in_waves[PieceT, ResultT](
     work: Callable[[PieceT], ResultT], pieces: Sequence[PieceT], executor: Any = None
-) -> Generator[list[ResultT], None, None]:
+) -> Generator[list[ResultT]]:
     """`work` on each piece. Yields the results in order, a few at a time, so that a job can report on them.
 
     Without an executor, threads do the work, and none runs between waves. With one, `work` and the pieces
@@ -41,9 +38,9 @@ def standard(executor: Any) -> Any:
     return executor.get_executor() if hasattr(executor, "get_executor") else executor
 
 
-def _shipped(
+def _shipped[PieceT, ResultT](
     work: Callable[[PieceT], ResultT], pieces: Sequence[PieceT], executor: Any
-) -> Generator[list[ResultT], None, None]:
+) -> Generator[list[ResultT]]:
     # As bytes, the data is pickled once, and Dask does not search it for tasks of its own.
     packed = pickle.dumps(work)
     futures = [
@@ -57,12 +54,12 @@ def _shipped(
             future.cancel()
 
 
-def _split(pieces: Sequence[PieceT], most: int) -> list[Sequence[PieceT]]:
+def _split[PieceT](pieces: Sequence[PieceT], most: int) -> list[Sequence[PieceT]]:
     size = ceil(len(pieces) / most) or 1
     return [pieces[first : first + size] for first in range(0, len(pieces), size)]
 
 
-def _each(work: Callable[[PieceT], ResultT], pieces: Sequence[PieceT]) -> list[ResultT]:
+def _each[PieceT, ResultT](work: Callable[[PieceT], ResultT], pieces: Sequence[PieceT]) -> list[ResultT]:
     return [work(piece) for piece in pieces]
 
 

@@ -47,7 +47,7 @@ class Markets(NamedTuple):
         counted: np.ndarray,
         keep: int,
         noise: np.ndarray,
-    ) -> "Markets":
+    ) -> Markets:
         """From dense rows, in the precision of `noise`."""
         row, column = np.nonzero(rows)
         starts = np.searchsorted(row, np.arange(len(rows) + 1))

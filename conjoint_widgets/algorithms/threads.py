@@ -6,12 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-ItemT = TypeVar("ItemT")
-ResultT = TypeVar("ResultT")
 
 _holders_lock = Lock()
 _holders: list[Any] = []
@@ -19,10 +16,10 @@ _holders: list[Any] = []
 
 def cores() -> int:
     """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_parallel(work: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> list[ResultT]:
+def in_parallel[ItemT, ResultT](work: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> list[ResultT]:
     """`work` on each item, in threads, with results in order.
 
     Split a job into pieces that do not depend on the number of cores, each with its own random generator.

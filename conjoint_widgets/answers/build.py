@@ -129,7 +129,7 @@ def _sorted(rows: Rows) -> tuple[Rows, Groups]:
     try:
         check_limit("respondents", len(who.labels), "Analyse a sample of them.")
         most = np.bincount(person[tasks.starts]).max()
-        check_limit("tasks of one respondent", most, "Check the column of respondents.")
+        check_limit("tasks of one respondent", int(most), "Check the column of respondents.")
         check_limit("alternatives in one task", tasks.sizes.max(), "Check the column of tasks.")
     except ConjointError as error:
         rows.fail(str(error))

@@ -98,7 +98,7 @@ class FollowUp:
     no: tuple[str, ...] = ()
 
     @classmethod
-    def asked(cls, sheet: Sheet, options: Options) -> "FollowUp | None":
+    def asked(cls, sheet: Sheet, options: Options) -> FollowUp | None:
         """From dual_response=, which may give the columns, the answer that means no, both, or just True."""
         given = options.dual_response
         if given is None or given is False:

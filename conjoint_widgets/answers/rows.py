@@ -50,7 +50,7 @@ class Rows:
     study: Study | None = None
     notes: tuple[str, ...] = field(default=())
 
-    def take(self, rows: np.ndarray, how: Callable[[Column, np.ndarray], Column] = Column.take) -> "Rows":
+    def take(self, rows: np.ndarray, how: Callable[[Column, np.ndarray], Column] = Column.take) -> Rows:
         with ThreadPoolExecutor(2) as pool:
             taken = pool.map(lambda cells: how(cells, rows), self.columns.values())
             changes: dict[str, Any] = {"columns": dict(zip(self.columns, taken, strict=True))}
@@ -76,7 +76,7 @@ class Groups:
     of_row: np.ndarray
 
     @classmethod
-    def of(cls, keys: np.ndarray) -> "Groups":
+    def of(cls, keys: np.ndarray) -> Groups:
         opens = np.append(True, keys[1:] != keys[:-1])
         return cls(np.flatnonzero(opens), np.cumsum(opens, dtype=np.int32) - 1)
 

@@ -52,13 +52,13 @@ class HeldOut:
     notes: tuple[str, ...]
     interrupted: bool
 
-    def select_tasks(self, keep: np.ndarray) -> "HeldOut":
+    def select_tasks(self, keep: np.ndarray) -> HeldOut:
         rows = keep[self.answers.row_task]
         return replace(
             self, answers=self.answers.select_tasks(keep), probabilities=self.probabilities[:, rows]
         )
 
-    def comparable(self) -> "HeldOut":
+    def comparable(self) -> HeldOut:
         """Only the tasks that every model could predict."""
         known = np.isfinite(self.probabilities[:, self.answers.chosen]).all(axis=0)
         if known.all():
@@ -155,11 +155,11 @@ def _task_folds(answers: Answers, over: str, folds: int | None, rng: np.random.G
         return np.where(answers.holdout, 0, -1)
     person = answers.task_respondent[~answers.holdout]
     people = np.unique(person, return_inverse=True)[1]
-    units = people.max() + 1 if over == "respondents" else len(person)
+    units = int(people.max()) + 1 if over == "respondents" else len(person)
     if units < 2:
         raise ConjointError(f"Validation over {over} needs two or more of them. Use more answers.")
     count = min(FOLDS, units) if folds is None else folds
-    check_count("folds", count, least=2, most=min(int(units), 100))
+    check_count("folds", count, least=2, most=min(units, 100))
     if over == "respondents":
         dealt = deal(units, count, rng)[people]
     else:  # dealt in turn, so that each respondent loses about as many tasks to every fold
@@ -216,7 +216,7 @@ def _gathered(
     return everything.select_tasks((fold >= 0) & (fold < complete))
 
 
-def _unwarned(waves: Generator[list[_Refit], None, None]) -> Generator[list[_Refit], None, None]:
+def _unwarned(waves: Generator[list[_Refit]]) -> Generator[list[_Refit]]:
     """Without warnings about what a part of the answers cannot tell apart. `comparable` counts the cost."""
     while True:
         with warnings.catch_warnings():

@@ -81,7 +81,7 @@ class Answers:
     def row_task(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.chosen)), self.task_sizes)
 
-    def select_tasks(self, keep: np.ndarray) -> "Answers":
+    def select_tasks(self, keep: np.ndarray) -> Answers:
         """Only the tasks marked True. Respondents who have none left go too."""
         if keep.all():
             return self
@@ -105,11 +105,11 @@ class Answers:
             alternative_labels=self.alternative_labels[rows],
         )
 
-    def select_respondents(self, keep: np.ndarray) -> "Answers":
+    def select_respondents(self, keep: np.ndarray) -> Answers:
         """Only the respondents marked True."""
         return self.select_tasks(np.asarray(keep)[self.task_respondent])
 
-    def where(self, **traits: Any) -> "Answers":
+    def where(self, **traits: Any) -> Answers:
         """Only the respondents with these trait values, as in `where(country="DE")`."""
         return self.select_respondents(self.respondents.matching(traits))
 

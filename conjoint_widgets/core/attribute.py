@@ -51,7 +51,7 @@ class Attribute:
         check_limit("levels of one attribute", len(self.levels), f"Is {self.name} really an attribute?")
 
     @classmethod
-    def of(cls, name: str, levels: Iterable[object] | Mapping[Any, float]) -> "Attribute":
+    def of(cls, name: str, levels: Iterable[object] | Mapping[Any, float]) -> Attribute:
         """From labels, whose values are read from their text, or from labels paired with values."""
         if isinstance(levels, str) or not isinstance(levels, Iterable):
             raise ConjointError(f'Give the levels of {name} as a list, such as ["Small", "Large"].')

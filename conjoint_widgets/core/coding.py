@@ -146,7 +146,7 @@ class Coding:
         piecewise: Mapping[str, Sequence[float]] | None = None,
         interactions: Sequence[Sequence[str]] = (),
         **unknown: Any,
-    ) -> "Coding":
+    ) -> Coding:
         """Effects coding, except for the attributes named as slopes or as bending at given values."""
         for keyword in unknown:  # callers pass on whatever keywords they do not know themselves
             near = "".join(f'Did you mean "{one}"? ' for one in get_close_matches(keyword, TERMS, n=1))

@@ -34,7 +34,7 @@ class Column:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, cells: Any) -> "Column":
+    def of(cls, cells: Any) -> Column:
         """From cells of any type. 3, 3.0 and " 3" all become "3"."""
         codes, distinct = pd.factorize(cells if hasattr(cells, "dtype") else np.array(cells, dtype=object))
         texts = [
@@ -43,7 +43,7 @@ class Column:
         return cls.tidied(codes, pa.array(texts, pa.string()))
 
     @classmethod
-    def tidied(cls, codes: np.ndarray, texts: pa.Array) -> "Column":
+    def tidied(cls, codes: np.ndarray, texts: pa.Array) -> Column:
         """From distinct texts as they were typed."""
         tidy = pc.utf8_trim_whitespace(texts)
         if pc.any(pc.starts_with(tidy, "'")).as_py():  # the guard that keeps text from running as a formula
@@ -58,7 +58,7 @@ class Column:
         return cls(column.spread(shifted, np.int32(BLANK)), np.delete(column.labels, empty))
 
     @classmethod
-    def stacked(cls, columns: Sequence["Column"]) -> "Column":
+    def stacked(cls, columns: Sequence[Column]) -> Column:
         """One column after another."""
         offsets = np.cumsum([0, *(len(column.labels) for column in columns)])
         codes = [np.where(c.filled, c.codes + at, BLANK) for c, at in zip(columns, offsets, strict=False)]
@@ -66,7 +66,7 @@ class Column:
         return cls(np.concatenate(codes), labels).renamed(labels)
 
     @classmethod
-    def blank(cls, rows: int) -> "Column":
+    def blank(cls, rows: int) -> Column:
         return cls(np.full(rows, BLANK, dtype=np.int32), np.array([], dtype=object))
 
     def __len__(self) -> int:
@@ -88,21 +88,21 @@ class Column:
         wanted = set(words)
         return self.spread([label.casefold() in wanted for label in self.labels], False)
 
-    def take(self, rows: np.ndarray) -> "Column":
+    def take(self, rows: np.ndarray) -> Column:
         """These rows, by index or mask, with only the labels that they use."""
         return Column(self.codes[rows], self.labels)._compact()
 
-    def reordered(self, order: np.ndarray) -> "Column":
+    def reordered(self, order: np.ndarray) -> Column:
         """As `take`, for an order that holds every row."""
         return Column(self.codes.take(order), self.labels)
 
-    def only(self, keep: np.ndarray) -> "Column":
+    def only(self, keep: np.ndarray) -> Column:
         """The same rows, emptied unless marked True."""
         if not (self.filled & ~keep).any():
             return self._compact()
         return Column(np.where(keep, self.codes, BLANK), self.labels)._compact()
 
-    def renamed(self, labels: Any) -> "Column":
+    def renamed(self, labels: Any) -> Column:
         """With a new text for each label. Equal texts merge, and "" empties the cell."""
         texts = np.array(labels, dtype=object)
         codes, distinct = pd.factorize(np.where(texts == "", np.array(None), texts))
@@ -116,7 +116,7 @@ class Column:
         return plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
     @cached_property
-    def whole(self) -> "Column":
+    def whole(self) -> Column:
         """With 4.0 and 4.00E+00 as 4, for identifiers and codes that passed through a spreadsheet."""
         written = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^-?\d+\.(00?|\d*[eE].*)$")
         pointed = np.flatnonzero(written.to_numpy(zero_copy_only=False))
@@ -132,7 +132,7 @@ class Column:
         """How often each label occurs."""
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
 
-    def merged(self, groups: np.ndarray) -> "Column":
+    def merged(self, groups: np.ndarray) -> Column:
         """With each group of labels, numbered from 0, spelt in its most frequent way and in that order."""
         usual = {
             group: label for group, _, label in sorted(zip(groups, self.counts, self.labels, strict=True))
@@ -141,7 +141,7 @@ class Column:
             self.spread(groups.astype(np.int32), np.int32(BLANK)), np.array([*usual.values()], object)
         )
 
-    def unified(self) -> "Column":
+    def unified(self) -> Column:
         """With one spelling for texts that differ only in letter case, spacing or a final full stop."""
         keys = [
             unicodedata.normalize("NFKC", " ".join(t.casefold().split())).rstrip(".") for t in self.labels
@@ -150,7 +150,7 @@ class Column:
             return self
         return self.merged(np.unique(np.array(keys, dtype=object), return_inverse=True)[1])
 
-    def numeric(self) -> "tuple[Column, np.ndarray] | None":
+    def numeric(self) -> tuple[Column, np.ndarray] | None:
         """The column without marks for gaps, and each label's amount, if all its labels are amounts."""
         words = np.flatnonzero(np.isnan(self.numbers))
         gaps = [index for index in words if self.labels[index] in NO_VALUE]
@@ -169,7 +169,7 @@ class Column:
         whole = pc.match_substring_regex(pa.array(self.labels, pa.string()), r"^(0|-?[1-9]\d{0,14})$")
         return self.numbers.astype(np.int64) if pc.all(whole, min_count=0).as_py() else self.labels
 
-    def in_order(self) -> "Column":
+    def in_order(self) -> Column:
         """With its labels in natural order, so that a row's code is its rank."""
         if self.identifiers.dtype == object:
             order = pd.Index(self.labels).get_indexer(pd.Index(natural_order(self.labels)))
@@ -202,7 +202,7 @@ class Column:
         whole = (np.abs(numbers) < 1e15).all() and (numbers % 1 == 0).all()
         return pd.Series(numbers.astype(np.int64) if whole else numbers)
 
-    def _compact(self) -> "Column":
+    def _compact(self) -> Column:
         if len(self.labels) < 100 and len(np.unique(np.append(self.codes[:2000], BLANK))) > len(self.labels):
             return self  # the first rows already use every label
         used = np.zeros(len(self.labels) + 1, dtype=bool)

@@ -34,7 +34,7 @@ class Confounding:
     tangles: tuple[Tangle, ...] = ()
 
     @classmethod
-    def absent(cls, n_parameters: int) -> "Confounding":
+    def absent(cls, n_parameters: int) -> Confounding:
         return cls(np.zeros((n_parameters, 0)), np.ones(n_parameters))
 
     @property

@@ -15,7 +15,7 @@ class Estimate:
     value: np.ndarray
     draws: np.ndarray
 
-    def map(self, function: Callable[..., np.ndarray], *others: "Estimate") -> "Estimate":
+    def map(self, function: Callable[..., np.ndarray], *others: Estimate) -> Estimate:
         """A derived figure, draw by draw. `function` must work along the last axes only."""
         values = function(self.value, *(other.value for other in others))
         return Estimate(np.asarray(values), function(self.draws, *(other.draws for other in others)))

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise, product
-from typing import TypeAlias
 
 import numpy as np
 
 from .coding import Coding, Effect
 from .errors import ConjointError, listing
 
-Constraints: TypeAlias = bool | Mapping[str, str | Sequence[str | float]]
+type Constraints = bool | Mapping[str, str | Sequence[str | float]]
 """For each attribute "increasing", "decreasing", or levels from least to most preferred.
 
 True stands for the study's ranked attributes, and for a price that is never preferred higher.

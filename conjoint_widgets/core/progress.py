@@ -6,15 +6,13 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
-ResultT = TypeVar("ResultT")
-
 
 @dataclass(frozen=True)
-class Progress(Generic[ResultT]):
+class Progress[ResultT]:
     """Where a job stands. Jobs yield one about every tenth of a second and compute nothing in between.
 
     done, total: the current stage's steps. `total` may be an estimate that changes.
@@ -29,11 +27,11 @@ class Progress(Generic[ResultT]):
     figures: Mapping[str, Any] = field(default_factory=dict)
 
 
-Job: TypeAlias = Generator[Progress[ResultT], None, None]
+type Job[ResultT] = Generator[Progress[ResultT]]
 """Iterate to run it, leave off to stop it, and iterate again to continue. The last record is complete."""
 
 
-def run(job: Job[ResultT], *, progress: bool | None = None) -> ResultT:
+def run[ResultT](job: Job[ResultT], *, progress: bool | None = None) -> ResultT:
     """Run a job to its end, or to an interrupt, and return its result so far.
 
     The bar shows in terminals and notebooks once a job has taken half a second, unless `progress` is given.

@@ -20,7 +20,7 @@ class Respondents:
     weights: np.ndarray
 
     @classmethod
-    def plain(cls, ids: Iterable[Any]) -> "Respondents":
+    def plain(cls, ids: Iterable[Any]) -> Respondents:
         """People with equal weights and no traits."""
         known = pd.Index(list(ids)).to_numpy()
         return cls(known, pd.DataFrame(index=pd.RangeIndex(len(known))), np.ones(len(known)))
@@ -28,7 +28,7 @@ class Respondents:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, indices: np.ndarray) -> "Respondents":
+    def take(self, indices: np.ndarray) -> Respondents:
         traits = self.traits.iloc[indices].reset_index(drop=True)
         return Respondents(self.ids[indices], traits, self.weights[indices])
 

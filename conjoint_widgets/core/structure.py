@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +13,12 @@ from .attribute import Attribute
 from .errors import ConjointError, listing
 from .labels import label_of, values_of
 from .limits import check_limit
-
-if TYPE_CHECKING:
-    from .study import Study
+lazy from .study import Study
 
 STATUS_QUO = Attribute("Status quo", ("No", "Yes"))
 """The attribute that marks the constant alternative, and so gives it a utility of its own."""
 
-Condition: TypeAlias = tuple[int, int, tuple[int, ...]]
+type Condition = tuple[int, int, tuple[int, ...]]
 """An attribute, the attribute that it depends on, and the levels of that with which it is shown."""
 
 _EXAMPLE = '[{"Size": "Small", "Price": [2, 3, 4]}, {"Size": "Large", "Price": [4, 6, 8]}]'
@@ -30,7 +28,7 @@ def as_list(levels: object) -> list[Any]:
     return list(levels) if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
 
 
-def conditions_of(study: "Study", only_with: Mapping[str, Any]) -> tuple[Condition, ...]:
+def conditions_of(study: Study, only_with: Mapping[str, Any]) -> tuple[Condition, ...]:
     """The conditions, ordered so that each follows that of the attribute which it depends on."""
     example = 'Write only_with as {"Wait": {"Mode": ["Bus", "Train"]}}, with one attribute to depend on.'
     if not isinstance(only_with, Mapping):
@@ -69,7 +67,7 @@ class PriceTable:
     rows: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
 
     @classmethod
-    def of(cls, study: "Study", rules: Sequence[Mapping[str, Any]]) -> "tuple[PriceTable, Attribute]":
+    def of(cls, study: Study, rules: Sequence[Mapping[str, Any]]) -> tuple[PriceTable, Attribute]:
         """The table, and the attribute of real prices that takes the place of the study's tiers."""
         if study.price is None:
             raise ConjointError('Conditional prices need a price attribute. Name it, as in price="Price".')
@@ -118,7 +116,7 @@ class PriceTable:
         prices = levels[..., self.price]
         return np.asarray((prices >= 0) & (self.offered(levels) != prices[..., None]).all(axis=-1))
 
-    def written(self, study: "Study") -> list[dict[str, Any]]:
+    def written(self, study: Study) -> list[dict[str, Any]]:
         """The table as the study's constructor takes it."""
         price = study.attributes[self.price]
         return [
@@ -129,7 +127,7 @@ class PriceTable:
             for key, row in self.rows
         ]
 
-    def without_tiers(self, study: "Study", rule: Mapping[int, list[Any]]) -> list[dict[str, Any]] | None:
+    def without_tiers(self, study: Study, rule: Mapping[int, list[Any]]) -> list[dict[str, Any]] | None:
         """A rule that names tiers, as rules with the real prices of each row. None if it names no tier."""
         price, named = study.attributes[self.price], rule.get(self.price, [])
         tiers = list(map(price.tier, named))
@@ -148,7 +146,7 @@ class PriceTable:
                 )
         return rules
 
-    def require_complete(self, study: "Study") -> None:
+    def require_complete(self, study: Study) -> None:
         for key in product(*(range(study.level_counts[a]) for a in self.by)):
             parts = tuple(zip(self.by, key, strict=True))
             free = any(
@@ -164,7 +162,7 @@ class PriceTable:
 
 
 def _typed_prices(
-    study: "Study", rules: Sequence[Mapping[str, Any]], tiers: Sequence[str]
+    study: Study, rules: Sequence[Mapping[str, Any]], tiers: Sequence[str]
 ) -> tuple[tuple[int, ...], dict[tuple[int, ...], list[str]]]:
     if not isinstance(rules, Sequence) or not all(isinstance(rule, Mapping) for rule in rules):
         raise ConjointError(f"Write conditional_prices as a list of rows, such as {_EXAMPLE}.")

@@ -227,7 +227,7 @@ class Study:
             "status_quo": self.labels(self.status_quo[:-1]),
         }
 
-    def replace(self, **changes: Any) -> "Study":
+    def replace(self, **changes: Any) -> Study:
         """A copy with some of the constructor's arguments changed."""
         return Study(**{"attributes": self.declared, **self.rules(), **changes})
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -50,9 +50,6 @@ class _Rules(Settings):
     status_quo: dict[str, Any] | None = None
 
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
-
-
 @dataclass(frozen=True)
 class StudyFile:
     """A parsed study file. File names in it are relative to its folder."""
@@ -61,7 +58,7 @@ class StudyFile:
     sections: Mapping[str, Any]
 
     @classmethod
-    def read(cls, path: str | PathLike[str]) -> "StudyFile":
+    def read(cls, path: str | PathLike[str]) -> StudyFile:
         try:
             sections = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
         except OSError as error:
@@ -94,7 +91,7 @@ class StudyFile:
         with self.blamed():
             return Study(self.sections["attributes"], **dict(rules))
 
-    def settings(self, section: str, model: type[SettingsT]) -> SettingsT:
+    def settings[SettingsT: Settings](self, section: str, model: type[SettingsT]) -> SettingsT:
         """One section, checked against its stage's settings. An absent section gives the defaults."""
         try:
             return model.model_validate(self.sections.get(section, {}))

@@ -11,7 +11,7 @@ class Table(pd.DataFrame):
     """An ordinary DataFrame whose `attrs["notes"]` are shown under it, in a terminal or a notebook."""
 
     @property
-    def _constructor(self) -> type["Table"]:
+    def _constructor(self) -> type[Table]:
         return Table
 
     def __repr__(self) -> str:

@@ -21,6 +21,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+lazy import pyreadstat
 
 from .columns import BLANK, NO_VALUE, Column
 from .errors import ConjointError, suggestion
@@ -111,7 +112,7 @@ class Sheet:
             self.fail(f'"{name}" holds "{column[row]}". It must be 1 or 0.', row)
         return flags == 1
 
-    def take(self, rows: np.ndarray) -> "Sheet":
+    def take(self, rows: np.ndarray) -> Sheet:
         return replace(
             self,
             columns={name: column.take(rows) for name, column in self.columns.items()},
@@ -119,11 +120,11 @@ class Sheet:
             rows=self.rows[rows],
         )
 
-    def without(self, names: Iterable[str | None]) -> "Sheet":
+    def without(self, names: Iterable[str | None]) -> Sheet:
         dropped = set(names)
         return replace(self, columns={name: c for name, c in self.columns.items() if name not in dropped})
 
-    def headless(self, names: Sequence[str]) -> "Sheet":
+    def headless(self, names: Sequence[str]) -> Sheet:
         """For a file that has no header: its first row as data, under these names."""
         cells = zip(names, self.header, self.columns.values(), strict=True)
         columns = {name: Column.stacked([Column.of([first]), rest]) for name, first, rest in cells}
@@ -162,7 +163,7 @@ def read_sheet(source: Source, *, sheet: str | None = None, encoding: str | None
             table = replace(read_sheet(pd.read_parquet(io.BytesIO(data))), name=name)
         else:
             table = from_text(name, as_utf8(name, data, encoding))
-    except (ConjointError, MemoryError):
+    except ConjointError, MemoryError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         raise ConjointError(
@@ -329,8 +330,6 @@ def _from_workbook(name: str, data: bytes, sheet: str | None) -> Sheet:
 
 
 def _from_spss(name: str, path: Any) -> Sheet:
-    import pyreadstat
-
     frame, about = pyreadstat.read_sav(str(Path(path).expanduser()))
     table = _from_frame(name, frame)
     labelled = {}

@@ -83,15 +83,15 @@ class Utilities:
         """The population's mean of a figure that maps (draw, unit, parameter) to (draw, unit, figure)."""
         return self.evaluate(lambda draws, weights: (weights[:, :, None, :] @ per_unit(draws))[:, :, 0])
 
-    def at_means(self) -> "Utilities":
+    def at_means(self) -> Utilities:
         """The same, with each unit's coefficients taken as known."""
         return replace(self, draws=self.draws[:0], weight_draws=self.weight_draws[:0], posterior=False)
 
-    def where(self, **traits: Any) -> "Utilities":
+    def where(self, **traits: Any) -> Utilities:
         """The utilities of the respondents with these trait values, as in `where(country="DE")`."""
         return self.select_respondents(self.respondents.matching(traits))
 
-    def select_respondents(self, keep: np.ndarray) -> "Utilities":
+    def select_respondents(self, keep: np.ndarray) -> Utilities:
         """The utilities of the respondents marked True."""
         indices = np.flatnonzero(keep)
         people = self.respondents.take(indices)
@@ -111,7 +111,7 @@ class Utilities:
             weight_draws=factors * self.weight_draws,
         )
 
-    def select_units(self, labels: Sequence[Any]) -> "Utilities":
+    def select_units(self, labels: Sequence[Any]) -> Utilities:
         """Only these units, such as one segment."""
         names = [str(unit) for unit in self.units]
         for label in labels:
@@ -127,7 +127,7 @@ class Utilities:
             membership=self.membership[:, indices] / np.maximum(inside, 1e-300)[:, None],
         )
 
-    def _take_units(self, indices: np.ndarray) -> "Utilities":
+    def _take_units(self, indices: np.ndarray) -> Utilities:
         return replace(
             self,
             coefficients=self.coefficients[indices],

@@ -16,6 +16,7 @@ from ..core.errors import ConjointError, check_count
 from ..core.limits import LIMITS
 from ..core.study import Combination
 from .model import check_amount
+lazy from ..algorithms.design_solver import candidate_columns
 
 MOST_RUNS = 1_024
 _TRIES = 100  # random starts for each column, as Xu recommends
@@ -134,8 +135,6 @@ class ArraySearch:
                 candidates = even_column(self.runs, self.counts[a], self.included[:, a], rng)[None]
                 rng.shuffle(candidates[0, len(self.included) :])
             else:
-                from ..algorithms.design_solver import candidate_columns  # ortools loads slowly
-
                 candidates = candidate_columns(allowed, _TRIES // 4)
                 if not len(candidates):
                     return None

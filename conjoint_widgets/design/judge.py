@@ -23,7 +23,7 @@ def judge_design(
     *,
     priors: Priors = "ranked",
     **terms: Any,
-) -> "DesignQuality":
+) -> DesignQuality:
     """Will this design answer the question? The options are those of `make_design`.
 
     Hold-out tasks are left out of every figure, as they are left out of fits.

@@ -6,7 +6,7 @@ from functools import cached_property
 from math import isfinite
 from numbers import Real
 from statistics import NormalDist
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..core.errors import ConjointError, check_option
 from ..core.part_worths import Worths, nearest_coefficients, typed_coding, typed_part_worths
 from ..core.study import Study
 
-Priors: TypeAlias = Mapping[Any, Any] | str | None
+type Priors = Mapping[Any, Any] | str | None
 
 _VAGUE = 1e4  # the prior variance that keeps the determinant of a version with few tasks above zero
 _MOST_FEATURES = 1_000
@@ -59,7 +59,7 @@ class Model:
         linear: Sequence[str] = (),
         interactions: Sequence[Sequence[str]] = (),
         **curves: Any,
-    ) -> "Model":
+    ) -> Model:
         if priors is not None and not isinstance(priors, Mapping):
             check_option("priors", str(priors), ("ranked", "zero"))
         given: dict[Any, Any] = {} if priors == "zero" else ranked_part_worths(study)
@@ -81,7 +81,7 @@ class Model:
         return nearest_coefficients(self.coding, Worths(self.worths, self.none_utility, self.crossed))
 
     @cached_property
-    def forced(self) -> "Model":
+    def forced(self) -> Model:
         """The same model without None."""
         return replace(self, coding=replace(self.coding, study=self.coding.study.replace(none=False)))
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..algorithms.design_rules import Rules, faults, random_state, repair
 from ..core.errors import ConjointError
 from ..core.study import Combination, Study
+lazy from ..algorithms.design_solver import Undecided, conflict, valid_tasks
 
 _FREE = -1
 
@@ -39,8 +40,6 @@ def rules_of(study: Study, avoid_dominated: bool) -> Rules:
 
 def conflict_in(study: Study, rules: Rules, given: np.ndarray) -> str | None:
     """A sentence on the few rules that leave no task with the `given` levels, if they do."""
-    from ..algorithms.design_solver import conflict  # ortools loads slowly, and most designs never need it
-
     numbers = conflict(rules, given)
     if not numbers:
         return None
@@ -114,8 +113,6 @@ class Frame:
     @cached_property
     def _solved(self) -> np.ndarray:
         """One valid version from the exact solver, for rules too tight for a random walk."""
-        from ..algorithms.design_solver import Undecided, valid_tasks
-
         needed, version = self.tasks + len(self.holdouts), self.given.copy()
         used = {_unordered(task) for task in self.holdouts}
         options: dict[bytes, np.ndarray] = {}

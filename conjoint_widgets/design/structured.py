@@ -39,7 +39,7 @@ class Structure:
     @classmethod
     def of(
         cls, model: Model, frame: Frame, shown: int | None = None, always: Sequence[str] = ()
-    ) -> "Structure | None":
+    ) -> Structure | None:
         """None if the design is a plain one."""
         study = frame.study
         if study.status_quo and study.forbids(study.indices(study.status_quo)):

@@ -19,7 +19,6 @@ def to_arviz(fit: HierarchicalFit, *, respondents: bool = False) -> Any:
     if not isinstance(fit, HierarchicalFit):
         raise ConjointError(f"Only a fit from fit_hb has draws for ArviZ, not a {type(fit).__name__}.")
     try:
-        import arviz
         import xarray
     except ImportError as error:
         raise ConjointError('This needs ArviZ. Run: pip install "conjoint-widgets[arviz]"') from error
@@ -43,7 +42,4 @@ def to_arviz(fit: HierarchicalFit, *, respondents: bool = False) -> Any:
     if respondents:
         worths = utilities.draws[None] @ rows[known].T.astype(np.float32)
         groups["respondents"] = group({"part_worth": worths}, respondent=list(map(str, utilities.units)))
-    # ArviZ 1 replaced its own container with xarray's.
-    if arviz.__version__.startswith("0."):
-        return arviz.InferenceData(**groups)
     return xarray.DataTree.from_dict(groups)

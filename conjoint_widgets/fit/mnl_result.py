@@ -160,7 +160,7 @@ class LogitFit(Fit):
         frame = pd.DataFrame({"value": pd.Series(measures, dtype=float)}).rename_axis("measure")
         return noted(frame, (*self.notes, HIT_RATE_CAVEAT))
 
-    def with_errors(self, errors: str) -> "LogitFit":
+    def with_errors(self, errors: str) -> LogitFit:
         """The same fit, with this kind of error behind its tests and every interval made from it."""
         errors, old = self._checked(errors), self.utilities
         spread = self.resamples if errors == "bootstrap" else self._covariances[errors]

@@ -34,7 +34,7 @@ class Model:
     @classmethod
     def of(
         cls, coding: Coding, people: Respondents, pairs: Sequence[Sequence[str]], grouped: Sequence[str]
-    ) -> "Model":
+    ) -> Model:
         """From (attribute, trait) names. Traits in `grouped` are categories even if they are numbers."""
         names = [term.name for term in coding.terms]
         folded = [name.casefold() for name in names]

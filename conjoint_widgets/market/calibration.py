@@ -1,24 +1,22 @@
 """Making a market's shares match the ones that are known."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
 
 from ..core.errors import ConjointError, check_option, listing
 from ..core.labels import label_of
 from ..core.study import NONE
 from .money import number
 from .rules import simulate
-
-if TYPE_CHECKING:
-    from .simulator import Market
+lazy from .simulator import Market
 
 _ROUNDING = 0.015  # published shares are rounded, and may miss one by this much
 _CLOSE_ENOUGH = 0.002  # first choices come in whole respondents, so they cannot match exactly
 
 
-def calibrate(market: "Market", shares: Mapping[str, float], *, by: str = "adjustments") -> "Market":
+def calibrate(market: Market, shares: Mapping[str, float], *, by: str = "adjustments") -> Market:
     """The market, tuned so that it gives these known shares. Its scenarios keep the tuning.
 
     shares: fractions by product. If they sum to one without "None", they are shares among buyers.
@@ -38,11 +36,11 @@ def calibrate(market: "Market", shares: Mapping[str, float], *, by: str = "adjus
     return market.replace(adjustments={name: constant - centre for name, constant in constants.items()})
 
 
-def _shares(market: "Market") -> np.ndarray:
+def _shares(market: Market) -> np.ndarray:
     return simulate(market, intervals=False).value[0]
 
 
-def _target(market: "Market", shares: Mapping[str, float]) -> Callable[[np.ndarray], np.ndarray]:
+def _target(market: Market, shares: Mapping[str, float]) -> Callable[[np.ndarray], np.ndarray]:
     """From simulated shares to the ones that all alternatives should have."""
     if not isinstance(shares, Mapping) or not shares:
         raise ConjointError('Give the known shares by product, as in {"Ours": 0.25}.')
@@ -67,9 +65,7 @@ def _target(market: "Market", shares: Mapping[str, float]) -> Callable[[np.ndarr
     return target
 
 
-def _by_exponent(market: "Market", target: Callable[[np.ndarray], np.ndarray]) -> "Market":
-    from scipy.optimize import minimize_scalar
-
+def _by_exponent(market: Market, target: Callable[[np.ndarray], np.ndarray]) -> Market:
     if market.rule == "first_choice":
         raise ConjointError("The exponent changes no first choice. Calibrate under another rule.")
 
@@ -88,7 +84,7 @@ def _by_exponent(market: "Market", target: Callable[[np.ndarray], np.ndarray]) -
     return market.replace(exponent=float(np.exp(found.x)))
 
 
-def _by_adjustments(market: "Market", target: Callable[[np.ndarray], np.ndarray]) -> "Market":
+def _by_adjustments(market: Market, target: Callable[[np.ndarray], np.ndarray]) -> Market:
     """Berry's contraction, with a step that grows while it helps and shrinks when it overshoots."""
     names, shares = market.alternatives, _shares(market)
     wanted, step = target(shares), 1.0

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice, product
 from operator import getitem
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from ..core.errors import ConjointError, check_count
 from ..core.structure import STATUS_QUO
 from .product import Product, amount_of, level_at, own_prices, tested_levels
 from .rules import comparable
+lazy from .simulator import Market
 
-if TYPE_CHECKING:
-    from .simulator import Market
-
-Line: TypeAlias = tuple[tuple[int, ...], ...]
+type Line = tuple[tuple[int, ...], ...]
 """For each product and attribute, the index of one of its options."""
 
 _TRIES = 2000
@@ -35,7 +33,7 @@ class Candidates:
 
     def __init__(
         self,
-        market: "Market",
+        market: Market,
         products: str | Sequence[str],
         new: int | None,
         keep: Sequence[str],
@@ -120,7 +118,7 @@ class Candidates:
 
     def _levels(self, line: Line) -> list[tuple[Any, ...]]:
         return [
-            self._settled(tuple(map(getitem, options, profile)))
+            self._settled(tuple(map(getitem, options, profile, strict=True)))
             for options, profile in zip(self.options, line, strict=True)
         ]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ from ..core.table import Table
 from .money import outcomes
 from .product import amount_of, level_label, open_levels
 from .rules import comparable, simulate
-
-if TYPE_CHECKING:
-    from .simulator import Market
+lazy from .simulator import Market
 
 
 def beside(estimate: Estimate, name: str, confidence: float) -> dict[str, np.ndarray]:
@@ -30,7 +27,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def compare(
-    market: "Market", scenario: "Market", *, measure: str = "share", together: Sequence[str] = ()
+    market: Market, scenario: Market, *, measure: str = "share", together: Sequence[str] = ()
 ) -> Table:
     """Is the scenario better? By product: before, after, difference, low, high, probability_higher.
 
@@ -50,7 +47,7 @@ def compare(
     if line := market.names(together, among=names):
         rows[" + ".join(line)] = line
 
-    def figures(side: "Market", own: list[str]) -> Estimate:
+    def figures(side: Market, own: list[str]) -> Estimate:
         adding = np.array([[name in members for members in rows.values()] for name in own])
         return outcomes(side, measure, [{}], own).map(lambda values: values[..., 0, :] @ adding)
 
@@ -67,7 +64,7 @@ def compare(
     return market.table(columns, pd.Index(list(rows), name="product"), *scenario.notes)
 
 
-def sensitivity(market: "Market", product: str, *, measure: str = "share") -> Table:
+def sensitivity(market: Market, product: str, *, measure: str = "share") -> Table:
     """What if one level of the product changed? By (attribute, level): the measure and its change.
 
     The figures are NaN for a level that the answers cannot compare. `current` and `prohibited` mark rows.
@@ -105,7 +102,7 @@ def sensitivity(market: "Market", product: str, *, measure: str = "share") -> Ta
     return market.table(columns, index, *notes)
 
 
-def source_of_volume(market: "Market", products: str | Sequence[str]) -> Table:
+def source_of_volume(market: Market, products: str | Sequence[str]) -> Table:
     """Whom does a product take its share from? By rival: fraction, low, high, and the share lost.
 
     `share_without` is also the fraction that the rival would give up if everyone lost in proportion.

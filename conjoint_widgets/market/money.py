@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import isfinite
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from ..core.estimate import Estimate
 from ..core.study import Attribute, Study
 from .product import Product, amount_of, own_attribute
 from .rules import Variant, simulate
-
-if TYPE_CHECKING:
-    from .simulator import Market
+lazy from .simulator import Market
 
 MEASURES = ("share", "revenue", "profit")
 
@@ -55,7 +53,7 @@ def _key(attribute: Attribute, level: object) -> str:
     return attribute.levels[attribute.index(level)]
 
 
-def unit_cost(market: "Market", name: str, product: Product) -> float:
+def unit_cost(market: Market, name: str, product: Product) -> float:
     """The base cost plus the costs of the levels. Amounts between levels cost in proportion."""
     if isinstance(market.base_cost, Mapping) and market.base_cost and name not in market.base_cost:
         raise ConjointError(f'"{name}" has no base cost. Add it to base_cost, or give one figure for all.')
@@ -75,7 +73,7 @@ def unit_cost(market: "Market", name: str, product: Product) -> float:
     return float(cost)
 
 
-def price_attribute(market: "Market", product: str | None = None) -> Attribute:
+def price_attribute(market: Market, product: str | None = None) -> Attribute:
     """The price, as it was tested for one product if that is named."""
     if market.study.price is None:
         raise ConjointError('This needs a price, and the study has none. Name it, as in price="Price".')
@@ -83,7 +81,7 @@ def price_attribute(market: "Market", product: str | None = None) -> Attribute:
     return price if product is None else own_attribute(market.checked[market.name(product)], price)
 
 
-def check_measure(market: "Market", measure: str) -> None:
+def check_measure(market: Market, measure: str) -> None:
     check_option("measure", measure, MEASURES)
     if measure != "share":
         price_attribute(market)
@@ -91,7 +89,7 @@ def check_measure(market: "Market", measure: str) -> None:
         raise ConjointError("Profit needs costs. Give the market costs={...} by level, or a base_cost.")
 
 
-def worth(market: "Market", measure: str, variants: Sequence[Variant], names: Sequence[str]) -> np.ndarray:
+def worth(market: Market, measure: str, variants: Sequence[Variant], names: Sequence[str]) -> np.ndarray:
     """(variant, product): what turns a share into the measure."""
     check_measure(market, measure)
     factors = np.ones((len(variants), len(names)))
@@ -105,7 +103,7 @@ def worth(market: "Market", measure: str, variants: Sequence[Variant], names: Se
 
 
 def outcomes(
-    market: "Market",
+    market: Market,
     measure: str,
     variants: Sequence[Variant],
     names: Sequence[str],

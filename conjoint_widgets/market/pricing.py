@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.interpolate import PchipInterpolator
 
 from ..core.errors import ConjointError, check_count, listing
 from ..core.estimate import Estimate
@@ -15,9 +16,7 @@ from .comparison import beside, ratio
 from .money import number, outcomes, price_attribute, worth
 from .product import Product, amount_of, level_label, own_attribute, tested_range
 from .rules import comparable, simulate
-
-if TYPE_CHECKING:
-    from .simulator import Market
+lazy from .simulator import Market
 
 _MOST_POINTS = 10_000
 
@@ -33,7 +32,7 @@ def grid(attribute: Attribute, points: int) -> list[float]:
 
 
 def _moved(
-    market: "Market", name: str, attribute: Attribute, given: Iterable[Any] | None, points: int
+    market: Market, name: str, attribute: Attribute, given: Iterable[Any] | None, points: int
 ) -> tuple[np.ndarray, list[dict[str, Product]]]:
     """Amounts, and the product at each. A grid of ours leaves out what the answers cannot compare."""
     if isinstance(given, str) or not isinstance(given, Iterable | None):
@@ -60,7 +59,7 @@ def _flags(name: str, amounts: np.ndarray, variants: Sequence[dict[str, Product]
 
 
 def _curve(
-    market: "Market",
+    market: Market,
     measure: str,
     product: str,
     attribute: Attribute,
@@ -77,7 +76,7 @@ def _curve(
 
 
 def demand_curve(
-    market: "Market",
+    market: Market,
     product: str,
     *,
     prices: Iterable[Any] | None = None,
@@ -96,7 +95,7 @@ def demand_curve(
 
 
 def revenue_curve(
-    market: "Market",
+    market: Market,
     product: str,
     *,
     prices: Iterable[Any] | None = None,
@@ -108,7 +107,7 @@ def revenue_curve(
 
 
 def profit_curve(
-    market: "Market",
+    market: Market,
     product: str,
     *,
     prices: Iterable[Any] | None = None,
@@ -120,7 +119,7 @@ def profit_curve(
 
 
 def demand_curves(
-    market: "Market", *, around: Any = None, prices: Iterable[Any] | None = None, points: int = 25
+    market: Market, *, around: Any = None, prices: Iterable[Any] | None = None, points: int = 25
 ) -> Table:
     """Each product's demand while all the others sell at one price. By (product, price): share, low, high.
 
@@ -141,7 +140,7 @@ def demand_curves(
 
 
 def best_price(
-    market: "Market",
+    market: Market,
     product: str,
     *,
     measure: str | None = None,
@@ -180,7 +179,7 @@ def best_price(
     return market.table(columns, pd.Index([name], name="product"), *notes)
 
 
-def elasticity(market: "Market", product: str, *, prices: Iterable[Any] | None = None) -> Table:
+def elasticity(market: Market, product: str, *, prices: Iterable[Any] | None = None) -> Table:
     """How sensitive is demand? By step between prices: start, end, elasticity, low, high, demand.
 
     A step's elasticity is the relative change in share over the relative change in price, both measured from
@@ -218,7 +217,7 @@ def _kind(elasticity: float) -> str:
     return "undefined" if np.isnan(elasticity) else "elastic" if abs(elasticity) >= 1 else "inelastic"
 
 
-def cross_elasticities(market: "Market", *, step: float = 0.02) -> Table:
+def cross_elasticities(market: Market, *, step: float = 0.02) -> Table:
     """If one price rises by 1%, by how many percent does each share move? By (price_of, share_of).
 
     step: how far each price moves up and down, as a fraction of the tested range.
@@ -245,8 +244,6 @@ def cross_elasticities(market: "Market", *, step: float = 0.02) -> Table:
 
 def smooth_curve(curve: pd.DataFrame | pd.Series, *, points: int = 101) -> Table:
     """A curve indexed by price, filled in with monotone cubics (PCHIP), which never overshoot its points."""
-    from scipy.interpolate import PchipInterpolator
-
     check_count("points", points, least=2, most=_MOST_POINTS)
     frame = pd.DataFrame(curve).sort_index().select_dtypes("number")
     if not pd.api.types.is_numeric_dtype(frame.index) or not frame.index.is_unique or len(frame) < 2:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product as every
 from math import prod
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ..core.labels import label_of
 from ..core.structure import STATUS_QUO
 from ..core.study import Attribute, Study
 
-Specification: TypeAlias = tuple[tuple[tuple[str, str | float | None], ...], bool]
+type Specification = tuple[tuple[tuple[str, str | float | None], ...], bool]
 """A product in hashable form: (attribute, level) pairs, and whether it may leave the tested range."""
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeAlias
 from zlib import crc32
 
 import numpy as np
+lazy from scipy.special import ndtri
+lazy from scipy.stats import qmc
 
 from ..algorithms.lanes import LANES
 from ..algorithms.shares import ABSENT, Markets
@@ -14,9 +15,7 @@ from ..core.errors import ConjointError
 from ..core.estimate import Estimate
 from .population import population_of
 from .product import Product, amount_of
-
-if TYPE_CHECKING:
-    from .simulator import Market
+lazy from .simulator import Market
 
 RULES = {
     "logit": "share of preference",
@@ -25,7 +24,7 @@ RULES = {
     "randomized_first_choice": "randomized first choice",
 }
 
-Variant: TypeAlias = Mapping[str, Product | None]
+type Variant = Mapping[str, Product | None]
 """The products that differ from the market's own. None takes one out."""
 
 _MARKETS_AT_ONCE = 128  # keeps the kernel's sums in cache
@@ -35,7 +34,7 @@ _GUMBEL_SD = np.pi / np.sqrt(6)
 
 
 def simulate(
-    market: "Market",
+    market: Market,
     variants: Sequence[Variant] = ({},),
     counted: Sequence[str] | None = None,
     *,
@@ -60,14 +59,14 @@ def simulate(
     return shares
 
 
-def rows_of(market: "Market", variant: Variant) -> np.ndarray:
+def rows_of(market: Market, variant: Variant) -> np.ndarray:
     """(alternative, parameter) for what is on offer."""
     offered = {**market.checked, **variant}
     rows = [one.row for name, one in offered.items() if one and market.availability.get(name, 1) > 0]
     return np.array([*rows, market.utilities.coding.none_row] if market.none else rows)
 
 
-def comparable(market: "Market", variant: Variant) -> bool:
+def comparable(market: Market, variant: Variant) -> bool:
     """Whether the answers determine the shares of this variant."""
     confounding = market.utilities.confounding
     if not confounding.directions.size:
@@ -77,7 +76,7 @@ def comparable(market: "Market", variant: Variant) -> bool:
 
 
 def _batch(
-    market: "Market",
+    market: Market,
     variants: Sequence[Variant],
     slots: np.ndarray,
     on_shelf: np.ndarray,
@@ -131,7 +130,7 @@ def _batch(
     )
 
 
-def _stores(market: "Market") -> tuple[np.ndarray, np.ndarray]:
+def _stores(market: Market) -> tuple[np.ndarray, np.ndarray]:
     """What a shopper may find on the shelf (store, alternative), and the chance of each store."""
     names = market.alternatives
     available = np.array([market.availability.get(name, 1.0) for name in names])
@@ -184,9 +183,6 @@ def _noise(
 @lru_cache(2)
 def _errors(levels: int, seed: int) -> np.ndarray:
     """(level, error) standard normal, from a Sobol sequence, which is more even than random numbers."""
-    from scipy.special import ndtri
-    from scipy.stats import qmc
-
     rng = np.random.default_rng(seed)
     uniform = rng.permutation(qmc.Sobol(levels, seed=rng).random(_ERRORS)) + 2.0**-31
     return np.ascontiguousarray(ndtri(np.vstack([uniform, uniform[:LANES]])).T, dtype=np.float32)

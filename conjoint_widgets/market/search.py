@@ -6,7 +6,7 @@ from html import escape
 from itertools import combinations, islice
 from itertools import product as every
 from math import comb, prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,7 @@ from ..core.table import Table, noted, notes_of
 from .candidates import Candidates, Line
 from .comparison import beside
 from .money import outcomes
-
-if TYPE_CHECKING:
-    from .simulator import Market
+lazy from .simulator import Market
 
 _EXHAUSTIVE_LINES = 50_000
 _EXHAUSTIVE_CHOICES = 10**10  # lines × simulated choices for each: a few seconds
@@ -39,7 +37,7 @@ class Search:
     method: "exhaustive" if every allowed line was tried, "local" if not, "stopped" if it was cut short.
     """
 
-    market: "Market"
+    market: Market
     ranking: pd.DataFrame
     products: pd.DataFrame
     measure: str
@@ -65,7 +63,7 @@ class Search:
 
 
 def search(
-    market: "Market", products: str | Sequence[str] = (), *, progress: bool | None = None, **options: Any
+    market: Market, products: str | Sequence[str] = (), *, progress: bool | None = None, **options: Any
 ) -> Search:
     """Which product, or line of products, does best against the rest of this market?
 
@@ -82,7 +80,7 @@ def search(
 
 
 def search_job(
-    market: "Market",
+    market: Market,
     products: str | Sequence[str] = (),
     *,
     new: int | None = None,
@@ -117,7 +115,7 @@ def search_job(
     yield Progress("Searching", total, total, lambda: ranking.result(method), figures)
 
 
-def _choices(market: "Market") -> int:
+def _choices(market: Market) -> int:
     """Roughly how many choices are simulated to score one line."""
     units = len(market.utilities.weights)
     if market.rule == "randomized_first_choice":
@@ -129,7 +127,7 @@ def _choices(market: "Market") -> int:
 class _Ranking:
     """Scores lines and remembers only the best few, so memory does not grow with the search."""
 
-    def __init__(self, market: "Market", space: Candidates, measure: str, also: list[str], top: int) -> None:
+    def __init__(self, market: Market, space: Candidates, measure: str, also: list[str], top: int) -> None:
         self.before, self.space, self.measure, self.top = market, space, measure, top
         self.counted = list(dict.fromkeys(space.names + also))
         self.best: list[tuple[float, Line]] = []

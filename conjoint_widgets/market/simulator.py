@@ -21,6 +21,7 @@ from .money import check_measure, checked_costs, number, outcomes
 from .population import population_of
 from .product import Product, adapted, is_status_quo, specify
 from .rules import RULES, simulate
+lazy from .imported import read_part_worths
 
 MOST_PRODUCTS = 1000
 
@@ -65,8 +66,6 @@ class Market:
     def __post_init__(self) -> None:
         own = vars(self)  # frozen once checked
         if isinstance(self.fit, pd.DataFrame | str | PathLike):
-            from .imported import read_part_worths
-
             own["fit"] = read_part_worths(self.fit)
         own["fit"] = utilities_of(self.fit)
         for name in ("none", "extrapolate"):
@@ -197,13 +196,13 @@ class Market:
     search = searching.search
     search_job = searching.search_job
 
-    def replace(self, **changes: Any) -> "Market":
+    def replace(self, **changes: Any) -> Market:
         """A copy with some of the constructor's arguments changed."""
         for name in changes:
             check_option("A market's setting", name, [one.name for one in fields(self)])
         return replace(self, **changes)
 
-    def change(self, products: Mapping[str, Mapping[str, Any] | None]) -> "Market":
+    def change(self, products: Mapping[str, Mapping[str, Any] | None]) -> Market:
         """A scenario: {"Ours": {"Price": 100}} changes a product, a new name adds one, None removes one."""
         if not isinstance(products, Mapping):
             raise ConjointError('Give the changes by product, as in {"Ours": {"Price": 100}}.')
@@ -233,11 +232,11 @@ class Market:
         }
         return self.replace(products=changed, **kept)
 
-    def where(self, **traits: Any) -> "Market":
+    def where(self, **traits: Any) -> Market:
         """The same market among respondents with these traits, as in `where(country="DE")`."""
         return self.replace(fit=self.utilities.where(**traits))
 
-    def segment(self, *labels: Any) -> "Market":
+    def segment(self, *labels: Any) -> Market:
         """The same market within these segments of a latent class fit."""
         return self.replace(fit=self.utilities.select_units(labels))
 

@@ -1,7 +1,7 @@
 """Willingness to pay against competitors: the price rise that a feature makes up for."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,7 @@ from .money import price_attribute
 from .pricing import grid
 from .product import Product, adapted, is_status_quo, level_label, open_levels, own_attribute, tested_range
 from .rules import comparable, simulate
-
-if TYPE_CHECKING:
-    from .simulator import Market
+lazy from .simulator import Market
 
 Contrast = tuple[str, Any, Any]
 """An attribute, a level, and the level that it is measured from."""
@@ -26,7 +24,7 @@ _TRIES = 1000
 
 
 def willingness_to_pay(
-    market: "Market",
+    market: Market,
     product: str,
     *,
     base: Mapping[str, Any] | None = None,
@@ -53,7 +51,7 @@ def willingness_to_pay(
     return run(_job(market, name, contrasts, random_markets), progress=progress)
 
 
-def _contrasts(market: "Market", name: str, attribute: str, base: Any) -> list[Contrast]:
+def _contrasts(market: Market, name: str, attribute: str, base: Any) -> list[Contrast]:
     variants = {
         level: {name: market.varied(name, {attribute: level}, keep_tier=True)}
         for level in open_levels(market.study, market.checked[name], market.study[attribute])
@@ -71,7 +69,7 @@ def _contrasts(market: "Market", name: str, attribute: str, base: Any) -> list[C
     return [(attribute, level, base) for level in levels if level != base]
 
 
-def _job(market: "Market", name: str, contrasts: list[Contrast], random_markets: int) -> Job[Table]:
+def _job(market: Market, name: str, contrasts: list[Contrast], random_markets: int) -> Job[Table]:
     rng = np.random.default_rng(market.seed)
     rises: list[Estimate] = []
     outside: list[np.ndarray] = []
@@ -105,7 +103,7 @@ def _job(market: "Market", name: str, contrasts: list[Contrast], random_markets:
 
 
 def _rises(
-    market: "Market", name: str, contrasts: list[Contrast], *, coarse: bool
+    market: Market, name: str, contrasts: list[Contrast], *, coarse: bool
 ) -> Iterator[tuple[Estimate, bool]]:
     """Each contrast's rise in price, and whether that leaves the range tested with the level."""
     price, grids = price_attribute(market), {}
@@ -121,7 +119,7 @@ def _rises(
         yield rise, not low <= without.price + rise.value <= high
 
 
-def _prices(market: "Market", name: str, amounts: list[float]) -> np.ndarray:
+def _prices(market: Market, name: str, amounts: list[float]) -> np.ndarray:
     """Where to look for the price that restores the share."""
     price, prices = price_attribute(market), np.unique(amounts)
     prices = prices[[comparable(market, {name: market.varied(name, {price.name: at})}) for at in prices]]
@@ -132,7 +130,7 @@ def _prices(market: "Market", name: str, amounts: list[float]) -> np.ndarray:
 
 
 def _rise(
-    market: "Market", name: str, without: Product, change: Mapping[str, Any], prices: np.ndarray
+    market: Market, name: str, without: Product, change: Mapping[str, Any], prices: np.ndarray
 ) -> Estimate:
     start, price = without.price, price_attribute(market).name
     variants = [{name: market.varied(name, {**change, price: at})} for at in prices]
@@ -166,9 +164,7 @@ def _crossing(gap: np.ndarray, distance: np.ndarray, fall: np.ndarray) -> np.nda
     return np.where((gap <= 0).any(axis=-1), found[..., 0], beyond)
 
 
-def _random_market(
-    market: "Market", name: str, contrasts: list[Contrast], rng: np.random.Generator
-) -> "Market":
+def _random_market(market: Market, name: str, contrasts: list[Contrast], rng: np.random.Generator) -> Market:
     study, changes = market.study, {}
     # The contrasts need their attributes, so whatever those depend on stays as it is.
     needed = {study.names[parent] for _, parent, _ in study.conditions}

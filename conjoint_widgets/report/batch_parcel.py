@@ -5,15 +5,17 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .. import __version__
 from ..core.errors import ConjointError
 from .cache import code_checksum
 from .inputs import Inputs, versions
 from .rendering import Draft, draft, write_files
+
+_VERSION = version("conjoint-widgets")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Parcel:
     files: Mapping[str, bytes]
     template: tuple[str, bytes]
     fits: Mapping[str, bytes]
-    version: str = __version__
+    version: str = _VERSION
 
     def key(self) -> str:
         """A checksum of all that decides the report."""
@@ -40,9 +42,9 @@ class Parcel:
 
     def make(self) -> tuple[Draft, dict[str, bytes]]:
         """The report and the fits behind it, made in a scratch folder of whichever machine this is."""
-        if self.version != __version__:
+        if self.version != _VERSION:
             raise ConjointError(
-                f"A worker has conjoint-widgets {__version__}. Install {self.version} there, as it is here."
+                f"A worker has conjoint-widgets {_VERSION}. Install {self.version} there, as it is here."
             )
         with TemporaryDirectory() as temporary:
             scratch = Path(temporary)

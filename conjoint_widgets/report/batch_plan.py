@@ -12,6 +12,7 @@ from ..core.study_file import Settings
 from .groups import groups_of
 from .inputs import Inputs
 from .rendering import slug
+lazy from ..answers.read import read_study_answers
 
 _RESERVED = {
     "",
@@ -77,8 +78,6 @@ def plan(
 
 
 def _groups(inputs: Inputs, trait: str) -> tuple[str, list[str], int]:
-    from ..answers.read import read_study_answers  # slow to import, and most batches leave it to kernels
-
     answers = read_study_answers(inputs.file)
     with inputs.file.blamed():
         return groups_of(answers, trait)

@@ -7,14 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..core.errors import ConjointError
 from ..core.files import write_text
 from ..core.storage import fingerprint, load, save
 from .inputs import versions
-
-ResultT = TypeVar("ResultT")
 
 _NUMERICAL_PARTS = ("algorithms", "core", "design", "answers", "fit", "checks", "market", "results")
 
@@ -25,7 +23,7 @@ def key_of(function: Callable[..., Any], arguments: Sequence[Any], options: Mapp
     return fingerprint([name, list(arguments), sorted(options.items()), versions(), code_checksum()])
 
 
-def remembered(folder: Path, key: str, compute: Callable[[], ResultT]) -> ResultT:
+def remembered[ResultT](folder: Path, key: str, compute: Callable[[], ResultT]) -> ResultT:
     """The result stored under `key`. If there is none, or it is damaged, it is computed and stored."""
     path = folder / f"{key[:32]}.conjoint"
     with suppress(ConjointError):

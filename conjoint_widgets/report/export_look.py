@@ -30,7 +30,7 @@ class Look:
         logo: str | PathLike[str] | None,
         colours: Sequence[str],
         currency: str | None,
-    ) -> "Look":
+    ) -> Look:
         given = [colours] if isinstance(colours, str) else list(colours)
         if not all(re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", str(colour)) for colour in given):
             raise ConjointError(f'Write each colour in hexadecimal, as in "#0072B2", not {listing(given)}.')

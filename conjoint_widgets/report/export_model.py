@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from .export_groups import Group, groups_of
 NOT_APPLICABLE = "(does not apply)"
 MOST_PRODUCTS = 100
 
-Rule: TypeAlias = list[tuple[int, float, float]]
+type Rule = list[tuple[int, float, float]]
 """(attribute, above, below). It holds for a product whose positions lie strictly inside all of them."""
 
 
@@ -65,7 +65,7 @@ class Axis:
     log: bool
 
     @classmethod
-    def of(cls, effect: Effect) -> "Axis":
+    def of(cls, effect: Effect) -> Axis:
         attribute, labels = effect.attribute, effect.shown_levels
         if attribute.values is None:
             numbers = np.arange(1.0, len(labels) + 1)
@@ -129,7 +129,7 @@ class Model:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, source: Any, segments: Any, filters: Sequence[str] | None) -> "Model":
+    def of(cls, source: Any, segments: Any, filters: Sequence[str] | None) -> Model:
         if not isinstance(source, Scenarios):
             source = Scenarios(
                 source if isinstance(source, Market) else _starting_market(utilities_of(source))

@@ -9,18 +9,17 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from .. import __version__
 from ..core.errors import ConjointError, check_count
 from ..core.study_file import Settings, StudyFile
 
 EXAMPLE = Path(__file__).parent / "assets" / "example.toml"
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba")
 
-Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | None
+type Source = str | PathLike[str] | Mapping[str, Any] | None
 """A study file, an answers file, None for the example, or {"file": ..., "where": {"Country": "DE"}}."""
 
 
@@ -86,7 +85,7 @@ class Inputs:
     where: Mapping[str, Any]
 
     @classmethod
-    def read(cls, source: Source, seed: int | None = None) -> "Inputs":
+    def read(cls, source: Source, seed: int | None = None) -> Inputs:
         """`seed` overrides the file's."""
         given: Mapping[str, Any] = source if isinstance(source, Mapping) else {"file": source}
         if "file" not in given or not isinstance(given.get("where", {}), Mapping):
@@ -139,7 +138,7 @@ class Inputs:
 
 
 def versions() -> dict[str, str]:
-    ours = {"conjoint-widgets": __version__, "Python": platform.python_version()}
+    ours = {"conjoint-widgets": version("conjoint-widgets"), "Python": platform.python_version()}
     return ours | {name: version(name) for name in _LIBRARIES}
 
 

@@ -5,6 +5,9 @@ from copy import deepcopy
 from importlib.resources import files
 from typing import Any
 
+lazy from nbconvert.exporters import TemplateExporter
+lazy from nbformat import v4
+
 SECTION_TYPE = "application/vnd.conjoint.section+json"
 """The output type in which a section passes on its title, warnings and files."""
 
@@ -22,8 +25,6 @@ def section_outputs(notebook: Any) -> list[Any]:
 
 def page_html(notebook: Any, title: str) -> str:
     """The report's HTML."""
-    from nbconvert.exporters import TemplateExporter  # slow to import, and a kernel never needs it
-
     notebook = deepcopy(notebook)
     notebook.cells = [cell for cell in notebook.cells if HIDDEN_TAG not in cell.metadata.get("tags", ())]
     contents = []
@@ -48,8 +49,6 @@ def page_html(notebook: Any, title: str) -> str:
 
 def sections_html(sections: Sequence[Any], title: str) -> str:
     """A page of sections that needs no kernel."""
-    from nbformat import v4
-
     outputs = [v4.new_output("display_data", section._repr_mimebundle_()) for section in sections]
     return page_html(v4.new_notebook(cells=[v4.new_code_cell(outputs=outputs)]), title)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -25,8 +25,6 @@ from .cache import key_of, remembered
 from .example import example_answers, shuffled_design
 from .groups import in_group
 from .inputs import EXAMPLE, Inputs, Source
-
-ResultT = TypeVar("ResultT")
 
 
 class Project:
@@ -141,7 +139,7 @@ class Project:
         """The format string for amounts, such as "${:,.2f}"."""
         return money_pattern(self.currency, decimals)
 
-    def cached(self, function: Callable[..., ResultT], *arguments: Any, **options: Any) -> ResultT:
+    def cached[ResultT](self, function: Callable[..., ResultT], *arguments: Any, **options: Any) -> ResultT:
         """`function(*arguments, **options)`, computed once for the same content and versions.
 
         The arguments and the result must be things that `save` takes. Only this package's functions are kept

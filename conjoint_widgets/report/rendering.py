@@ -18,6 +18,7 @@ from ..core.files import replacing, write_text
 from ..core.progress import watched
 from .inputs import EXAMPLE, Inputs, Source
 from .page import SECTION_TYPE, page_html, section_outputs
+lazy from .notebooks import notebook_text, run_notebook, template_path
 
 CACHE = ".conjoint-cache"
 RECORD = "record.json"
@@ -72,8 +73,6 @@ def render(
 
 def chosen_template(inputs: Inputs, template: str | PathLike[str] | None) -> Path:
     """The notebook that was asked for, or else the study file's, or else the one that suits the source."""
-    from .notebooks import template_path  # slow to import, and a kernel never needs it
-
     chosen = inputs.report.template or ("study" if inputs.file.path.suffix.lower() == ".toml" else "analysis")
     return template_path(template or (inputs.file.locate(chosen) if "." in chosen else chosen))
 
@@ -87,8 +86,6 @@ def parameters_of(inputs: Inputs, cache: Path | None) -> dict[str, Any]:
 
 def draft(template: Path, parameters: dict[str, Any], *, progress: bool = False, **here: Any) -> Draft:
     """Run a template. `here` replaces parameters for this run, but not in the notebook that is kept."""
-    from .notebooks import notebook_text, run_notebook
-
     used = parameters | here
     inputs = Inputs.read(used["source"], used["seed"])
     record = {"template": template.name, **inputs.record()}

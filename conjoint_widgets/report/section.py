@@ -35,11 +35,11 @@ class Section:
         self._noted: set[str] = set()
 
     @cached_property
-    def appendix(self) -> "Section":
+    def appendix(self) -> Section:
         """Takes blocks for the end of the report, such as the table behind a chart."""
         return Section()
 
-    def extend(self, other: "Section", *, without: Iterable[str] = ()) -> Self:
+    def extend(self, other: Section, *, without: Iterable[str] = ()) -> Self:
         """Another section's blocks, without its title or these notes."""
         self.key_findings += other.key_findings
         self.warnings += other.warnings

@@ -10,6 +10,7 @@ from typing import Any
 from ..core.errors import ConjointError
 from ..core.files import write_text
 from ..core.storage import load, save
+lazy from .workbench import Workbench
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,6 @@ class WorkbenchState:
     sections: Mapping[str, Any]
 
     def __restored__(self) -> Any:
-        from .workbench import Workbench
-
         return Workbench(self)
 
 

@@ -181,7 +181,7 @@ class Form:
             value = _nested(tuple, values.get(name, self._defaults[name]))
             try:
                 control.value = value
-            except (TraitError, TypeError, ValueError):
+            except TraitError, TypeError, ValueError:
                 control.value = self._defaults[name]
             if control.value != value:
                 control.value, carried[name] = self._defaults[name], values[name]

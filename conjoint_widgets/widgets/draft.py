@@ -54,7 +54,7 @@ class Entry:
             return {key: (match[1], float(match[2])) for key, match in valued.items()}
         return {key: (text, None) for key, text in typed.items()}
 
-    def retyped(self, text: str) -> "Entry":
+    def retyped(self, text: str) -> Entry:
         """With new lines. An unchanged line keeps its identity, and so does one that was edited in place."""
         texts = re.split(r"[\n\t]", text)
         old, gone = list(self.lines), list(self.gone)
@@ -117,7 +117,7 @@ class Draft:
     others: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, study: Study) -> "Draft":
+    def of(cls, study: Study) -> Draft:
         entries = []
         for key, (one, ranking) in enumerate(zip(study.declared, study.rankings, strict=False)):
             if ranking and study.price_table and key == study.price_table.price:
@@ -209,15 +209,15 @@ class Draft:
             followed[entry.name.strip()] = kept if isinstance(levels, list) else kept[0]
         return followed
 
-    def changed(self, entry: Entry) -> "Draft":
+    def changed(self, entry: Entry) -> Draft:
         return replace(self, entries=tuple(entry if one.key == entry.key else one for one in self.entries))
 
-    def added(self, name: str = "", text: str = "") -> "Draft":
+    def added(self, name: str = "", text: str = "") -> Draft:
         used = [entry.key for entry in self.entries] + [key for _, rule in self.rules for key, _ in rule]
         entry = Entry(max([self.price or 0, *used]) + 1, name).retyped(text)
         return replace(self, entries=(*self.entries, entry))
 
-    def removed(self, key: int) -> "Draft":
+    def removed(self, key: int) -> Draft:
         """Without an attribute. Whole products stay in the rules, and prohibitions that name it lapse."""
         rules = tuple(
             (kind, tuple(level for level in rule if level[0] != key) if kind == "include" else rule)
@@ -225,18 +225,18 @@ class Draft:
         )
         return replace(self, entries=tuple(one for one in self.entries if one.key != key), rules=rules)
 
-    def moved(self, key: int, step: int) -> "Draft":
+    def moved(self, key: int, step: int) -> Draft:
         entries = list(self.entries)
         at = entries.index(self[key])
         entries.insert(max(0, at + step), entries.pop(at))
         return replace(self, entries=tuple(entries))
 
-    def toggled(self, kind: str, levels: Iterable[Key]) -> "Draft":
+    def toggled(self, kind: str, levels: Iterable[Key]) -> Draft:
         rule = (kind, tuple(sorted(levels)))
         others = tuple(one for one in self.rules if one != rule)
         return replace(self, rules=others if rule in self.rules else (*others, rule))
 
-    def pasted(self, text: str, *, across: bool) -> "Draft":
+    def pasted(self, text: str, *, across: bool) -> Draft:
         """With the attributes of cells copied from a spreadsheet, whose names run across or down."""
         lines: Any = list(csv.reader(io.StringIO(text), delimiter="\t"))
         if across:

@@ -37,7 +37,7 @@ class Export:
     design: Design | None = None
 
     @classmethod
-    def read(cls, path: str | Path) -> "Export":
+    def read(cls, path: str | Path) -> Export:
         """From a study file, or from a bare answers file."""
         if Path(path).suffix.lower() != ".toml":
             return cls(None, {"answers": {"file": str(path)}})
@@ -45,7 +45,7 @@ class Export:
         sections = {name: keys for name, keys in file.sections.items() if name not in ("study", "attributes")}
         return cls(file.study, _moved(sections, lambda name: seen_from(Path(), file.locate(name))))
 
-    def holds_the_same(self, other: "Export") -> bool:
+    def holds_the_same(self, other: Export) -> bool:
         return all(getattr(self, name) is getattr(other, name) for name in ("answers", "fit", "design"))
 
     def write(self, path: Path, **more: Mapping[str, Any]) -> Path:

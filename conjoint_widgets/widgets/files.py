@@ -112,7 +112,7 @@ def content_of(name: str) -> str:
     try:
         status = Path(name).stat()
         return _checksum(Path(name).resolve(), status.st_mtime_ns, status.st_size)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
 
 

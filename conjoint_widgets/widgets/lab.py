@@ -6,18 +6,18 @@ from typing import Any
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+lazy from jupyterlab.labapp import LabApp
+lazy from traitlets.config import Config
 
 from ..core.errors import ConjointError
 from ..core.files import write_text
+lazy from .workbench import Workbench
 
 _LARGEST_UPLOAD = 500_000_000
 
 
 def launch(file: str | None = None) -> None:
     """Start JupyterLab in this folder, on a notebook that holds the workbench."""
-    from jupyterlab.labapp import LabApp
-    from traitlets.config import Config
-
     notebook = write_notebook(file)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this environment's kernel, not the user's "python3"
     server = Config({"ServerApp": {"tornado_settings": {"websocket_max_message_size": _LARGEST_UPLOAD}}})
@@ -44,8 +44,11 @@ def write_notebook(file: str | None) -> Path:
     return path
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext conjoint_widgets` adds `%conjoint [file]`, which opens the workbench."""
+    shell.register_magic_function(conjoint, "line")
+
+
 def conjoint(line: str) -> Any:
     """%conjoint [file] opens the workbench, on a study file, an answers file or a saved workbench."""
-    from .workbench import Workbench
-
     return Workbench(line.strip().strip("\"'") or None)

@@ -1,7 +1,7 @@
 """What the simulator shows below its shares: price curves, sensitivity, scenarios and product search."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ipywidgets as w
 
@@ -20,9 +20,7 @@ from .market_plan import section_of
 from .markup import call, caption, in_words, message, table
 from .panel import Soon
 from .results import money_of
-
-if TYPE_CHECKING:
-    from .simulator import SimulatorPanel
+lazy from .simulator import SimulatorPanel
 
 BASE = "Base case"
 _VIEWS = {
@@ -46,7 +44,7 @@ def _amounts(market: Market) -> str:
 class MarketViews:
     """These take longer than shares, so they wait, dimmed, until a slider rests."""
 
-    def __init__(self, panel: "SimulatorPanel") -> None:
+    def __init__(self, panel: SimulatorPanel) -> None:
         self._panel, self._exhibit = panel, Exhibit()
         self._view = panel.watch(w.ToggleButtons(_dom_classes=("cw-grow",)), self._show)
         self._product = panel.watch(choice("Product", {}), self._show)

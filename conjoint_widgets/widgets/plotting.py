@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from .. import results
 from ..charts import design, estimation, market, quality, segments, validation
 from ..charts import results as summaries
 from ..charts.chart import Chart
@@ -25,6 +24,8 @@ from ..market.scenarios import Scenarios
 from ..market.search import Search
 from ..market.simulator import Market
 from ..report.section import Section
+from ..results.importances import importance
+from ..results.part_worths import mean_part_worths
 from ..results.poor_fit import Outliers
 from .controls import style_sheet
 from .figures import Exhibit
@@ -40,7 +41,7 @@ _RESULTS: dict[Any, Callable[[Any], Sequence[Any]]] = {
         segments.size_chart(fit.sizes()),
         segments.segment_worths_chart(fit.part_worths),
     ],
-    Fit | Utilities: lambda fit: [results.importance(fit), results.mean_part_worths(fit)],
+    Fit | Utilities: lambda fit: [importance(fit), mean_part_worths(fit)],
     Answers: lambda answers: [counts(answers)],
     Quality: lambda one: [quality.rlh_chart(one.respondents["rlh"].to_numpy(), one.random_rlh, one.cutoff)],
     Validation: lambda result: [result.calibration()],

@@ -89,7 +89,7 @@ class ReportPanel(JobPanel):
             return cautions([("Out of date. " if self.stale else "") + self._blocked])
         return super().advice()
 
-    def start(self) -> "ReportPanel":
+    def start(self) -> ReportPanel:
         with self.acting():
             if self._blocked:
                 raise ConjointError(self._blocked)

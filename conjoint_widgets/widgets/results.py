@@ -7,7 +7,6 @@ from typing import Any
 import ipywidgets as w
 import pandas as pd
 
-from .. import results
 from ..charts.chart import Chart
 from ..charts.estimation import outlier_chart, willingness_chart
 from ..charts.formats import csv_text, currency_of, money_pattern
@@ -18,6 +17,11 @@ from ..core.study import Study
 from ..core.utilities import Utilities, utilities_of
 from ..fit.base import Fit
 from ..fit.segment_result import SegmentFit
+from ..results.importances import importance, level_performance, zero_centred_diffs
+from ..results.part_worths import heterogeneity
+from ..results.poor_fit import outliers
+from ..results.ratios import willingness_to_pay
+from ..results.segments import segment_importance, segment_profiles
 from .controls import html, mark, offer, reveal, row
 from .figures import Exhibit
 from .markup import Name, call, caption, cautions, link, table
@@ -71,6 +75,14 @@ _SUMMARIES = {
         "The respondents and the choices that the model explains worst.",
         lambda fit, answers: isinstance(fit, Fit) and (answers or hasattr(fit, "answers")),
     ),
+}
+_TABLES: dict[str, Callable[[Any], pd.DataFrame]] = {
+    "importance": importance,
+    "zero_centred_diffs": zero_centred_diffs,
+    "level_performance": level_performance,
+    "heterogeneity": heterogeneity,
+    "segment_importance": segment_importance,
+    "willingness_to_pay": willingness_to_pay,
 }
 _UNFILTERED = ("segment_importance", "outliers")
 
@@ -126,7 +138,7 @@ class ResultsPanel(Panel):
 
     def _figures(self, key: str, fit: Any) -> tuple[pd.DataFrame, list[Chart | str]]:
         if key == "outliers":
-            found = results.outliers(fit, self.answers)
+            found = outliers(fit, self.answers)
             worst = found.respondents.head(10).rename(index=str)
             shares = dict.fromkeys(
                 ["average_probability", "chance", "lowest_probability", "probability"], "{:.1%}"
@@ -146,7 +158,7 @@ class ResultsPanel(Panel):
                     formats=shares,
                 ),
             ]
-        figures = getattr(results, key)(fit)
+        figures = _TABLES[key](fit)
         if key == "willingness_to_pay":
             return figures, [willingness_chart(figures, money_of(utilities_of(fit).coding.study))]
         if key == "segment_importance":
@@ -154,7 +166,7 @@ class ResultsPanel(Panel):
             if len(fit.utilities.respondents.traits.columns) and fit.n_segments > 1:
                 names = {str(one): segment_name(one) for one in range(1, fit.n_segments + 1)} | {"p": "p"}
                 title = "Who is in each segment: shares, or the means of numeric traits"
-                items.append(table(results.segment_profiles(fit), title, said=fit.notes, headings=names))
+                items.append(table(segment_profiles(fit), title, said=fit.notes, headings=names))
             return figures, items
         builder = {"importance": importance_chart, "heterogeneity": spread_chart}.get(key, part_worth_chart)
         return figures, [builder(figures)]

@@ -1,7 +1,6 @@
 """The study editor's rules: a click grid for prohibited pairs, and products that must or must not appear."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
@@ -9,9 +8,7 @@ from ..core.errors import ConjointError
 from .controls import choice, fold, grid, html, lean, offer, refill, row, stack
 from .draft import RULE_KINDS, Key
 from .markup import block, caption
-
-if TYPE_CHECKING:
-    from .study import StudyPanel
+lazy from .study import StudyPanel
 
 _MOST_CELLS, _MOST_LISTED = 900, 60
 
@@ -19,7 +16,7 @@ _MOST_CELLS, _MOST_LISTED = 900, 60
 class RuleEditor:
     """Each part is built only while its fold is open, so that typing stays quick."""
 
-    def __init__(self, panel: "StudyPanel") -> None:
+    def __init__(self, panel: StudyPanel) -> None:
         self._panel = panel
         self._down, self._across = (panel.watch(choice(name, {}), self.show) for name in ("Rows", "Columns"))
         self._grid, self._pickers, self._list = grid(), row(), stack()

@@ -2,17 +2,14 @@
 
 from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..core.answers import Answers
 from ..core.coding import TERMS
 from .export import Export
-
-if TYPE_CHECKING:
-    from .workbench import Workbench
+lazy from .workbench import Workbench
 
 
-def export_of(bench: "Workbench") -> Export:
+def export_of(bench: Workbench) -> Export:
     """What the panels say, as a study file."""
     answers, planned = bench.answers, bench.design.settings
     # A study file has one seed.
@@ -45,7 +42,7 @@ def export_of(bench: "Workbench") -> Export:
     )
 
 
-def open_in(bench: "Workbench", path: Path) -> None:
+def open_in(bench: Workbench, path: Path) -> None:
     """Fill the panels from a study file or an answers file."""
     opened = Export.read(path)
     sections = {name: dict(keys) for name, keys in opened.sections.items()}

@@ -91,8 +91,8 @@ def test_one_seed_gives_one_design_on_any_number_of_cores(method, monkeypatch):
             monkeypatch.setattr(module, "cores", lambda: cores)
         return [quick(PHONES, method=method, versions=versions, seed=seed).levels for versions in (1, 25)]
 
-    assert all(map(np.array_equal, made(1, 5), made(3, 5)))
-    assert not any(map(np.array_equal, made(1, 5), made(1, 6)))
+    assert all(map(np.array_equal, made(1, 5), made(3, 5), strict=True))
+    assert not any(map(np.array_equal, made(1, 5), made(1, 6), strict=True))
 
 
 def test_versions_are_balanced_in_levels_and_positions():

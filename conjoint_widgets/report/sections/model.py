@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ... import results
 from ...charts.formats import shown
 from ...charts.results import trace_chart
 from ...core.coding import Effect
 from ...core.table import noted
 from ...fit.scores import prediction_scores
+from ...results.part_worths import reversals
 from ..project import Project
 from ..section import Section
 
@@ -84,7 +84,7 @@ def reliability(project: Project, *, holdouts: bool = True) -> Section:
         slowest = diagnostics.sort_values("ess").iloc[0]
         section.chart(trace_chart(fit.trace(), slowest["attribute"], slowest["level"], slowest["quantity"]))
         section.notes(["This is the slowest figure to settle. The chains should overlap and show no trend."])
-    for name, count, _ in [] if fit.constraints else results.reversals(fit).itertuples(index=False):
+    for name, count, _ in [] if fit.constraints else reversals(fit).itertuples(index=False):
         if count:
             section.paragraph(
                 f"For {count:,} of {answers.n_respondents:,} respondents, at least one step in {name} is"

@@ -5,11 +5,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ... import results
 from ...charts.results import importance_chart, part_worth_chart, spread_chart
 from ...core.errors import ConjointWarning
 from ...core.study import NONE
 from ...core.table import noted, notes_of
+from ...results.combinations import combination_part_worths
+from ...results.importances import importance as importance_of
+from ...results.importances import level_performance, zero_centred_diffs
+from ...results.pairs import interaction_effects
+from ...results.part_worths import heterogeneity, mean_part_worths
+from ...results.ratios import willingness_to_pay
 from ..project import Project
 from ..section import Section
 from .findings import (
@@ -25,7 +30,7 @@ _MOST_PAIRS = 20  # more go to the appendix
 
 def importance(project: Project) -> Section:
     """Which attributes drive choice."""
-    table = results.importance(project.hb)
+    table = importance_of(project.hb)
     section = Section("What matters most")
     if len(table) < 2:
         return section
@@ -56,7 +61,7 @@ def importance(project: Project) -> Section:
 def levels(project: Project) -> Section:
     """How much each level appeals on average. Each respondent's part-worths go to an attached file."""
     fit = project.hb
-    diffs, worths = results.zero_centred_diffs(fit), results.mean_part_worths(fit)
+    diffs, worths = zero_centred_diffs(fit), mean_part_worths(fit)
     section = Section("What people prefer")
     for finding in (favourites_finding(worths, fit.study), price_finding(diffs, fit.study)):
         if finding:
@@ -68,7 +73,7 @@ def levels(project: Project) -> Section:
     )
     if diffs["diff"].notna().any():
         section.chart(part_worth_chart(diffs))
-    if len(combined := results.combination_part_worths(fit)):
+    if len(combined := combination_part_worths(fit)):
         section.paragraph(
             "Some attributes cannot be told apart, but the combinations of them that were shown can be"
             " compared."
@@ -76,9 +81,9 @@ def levels(project: Project) -> Section:
         section.chart(replace(part_worth_chart(combined), title="Appeal of the combinations shown"))
         section.appendix.table(combined, "Part-worths of the combinations shown", formats="{:+.2f}")
     if fit.utilities.coding.interactions:
-        _interactions(section, results.interaction_effects(fit))
+        _interactions(section, interaction_effects(fit))
     keys = ["attribute", "level"]
-    performance = results.level_performance(fit)
+    performance = level_performance(fit)
     table = (
         pd.DataFrame(worths)
         .merge(diffs[[*keys, "diff"]], how="left", on=keys)
@@ -131,7 +136,7 @@ def _interactions(section: Section, effects: pd.DataFrame) -> None:
 
 def differences(project: Project) -> Section:
     """How far individuals are from the average."""
-    table = results.heterogeneity(project.hb)
+    table = heterogeneity(project.hb)
     section = Section("How much people differ")
     if table["sd"].isna().all():
         return section
@@ -173,7 +178,7 @@ def worth(project: Project) -> Section:
         return section
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConjointWarning)  # the table's notes say the same
-        table = results.willingness_to_pay(project.hb)
+        table = willingness_to_pay(project.hb)
     if table["wtp"].isna().all():
         return section
     prices = project.hb.study[project.hb.study.price].values or (0,)

@@ -5,10 +5,10 @@ import warnings
 
 import pandas as pd
 
-from ... import results
 from ...core.errors import ConjointWarning
 from ...core.files import write_text
 from ...core.study import NONE
+from ...results.importances import importance, zero_centred_diffs
 from ..batch_index import SUMMARY
 from ..project import Project
 from .market import case_of
@@ -19,9 +19,9 @@ def keep_summary(project: Project) -> None:
     if not (path := project.path(SUMMARY)):
         return
     fit, case = project.hb, case_of(project) if "market" in project.file.sections else None
-    diffs = results.zero_centred_diffs(fit)
+    diffs = zero_centred_diffs(fit)
     tables = {
-        "importance": results.importance(fit).rename(columns={"attribute": "name", "importance": "value"}),
+        "importance": importance(fit).rename(columns={"attribute": "name", "importance": "value"}),
         "points": diffs[diffs["attribute"] != NONE].rename(
             columns={"attribute": "group", "level": "name", "diff": "value"}
         ),
