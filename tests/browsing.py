@@ -141,9 +141,6 @@ class Bench:
         chooser.value.set_files(path)
 
     def restart(self):
-        """Restart the kernel, and run the cell again."""
+        """Restart the kernel and run all cells."""
         self.page.locator("[data-command='notebook:restart-run-all']").click()
         self.page.locator(".jp-Dialog .jp-mod-accept").click()
-        # After "Restart and run all" the workbench does not always appear, so the cell is run once more.
-        self.page.wait_for_timeout(5000)
-        self.run_cell()

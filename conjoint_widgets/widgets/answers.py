@@ -15,7 +15,7 @@ from ..core.errors import ConjointError
 from ..core.storage import fingerprint
 from ..core.study import Study
 from ..core.tables import read_sheet
-from .controls import Form, choice, field, fold, html, mark, number, reveal, row, stack, tick
+from .controls import Fold, Form, choice, field, html, mark, number, reveal, row, stack, tabs, tick
 from .files import FOLDER, FilePicker, content_of, data_files
 from .markup import Name, call, caption, message, table, tiles
 from .panel import Panel
@@ -71,7 +71,7 @@ class AnswersPanel(Panel):
         self.folder = Path(folder)
         self._inputs: dict[str, tuple[Any, str]] = {"simulated": (None, ""), "pilot": (None, "")}
         self._previewed: object = None
-        self.origin = self.watch(w.ToggleButtons(options=[(text, key) for key, text in _ORIGINS.items()]))
+        self.origin = self.watch(tabs(_ORIGINS))
         self._with_study = self.watch(
             tick("Match the file to the study's attributes and levels", True), self._changed
         )
@@ -82,7 +82,7 @@ class AnswersPanel(Panel):
             seed=number("Seed", 0),
         )
         self._preview, self._account = html(), html()
-        self._questions = fold(
+        self._questions = Fold(
             "Columns: only for what the file cannot tell",
             self.form.row(*_COLUMNS, "declined", "sheet", "encoding"),
             self.form.row(*_LISTS),
@@ -92,7 +92,7 @@ class AnswersPanel(Panel):
             "file": stack(
                 row(self.form["file"], self.button("Read", self.read, "Read the file again", **primary)),
                 self._with_study,
-                fold(
+                Fold(
                     "Further files: the design, level labels, traits",
                     *(self.form[name] for name in FILES[1:]),
                 ),

@@ -30,6 +30,12 @@ class WorkbenchState:
     panels: Mapping[str, PanelState]
     sections: Mapping[str, Any]
 
+    def is_same(self, other: WorkbenchState) -> bool:
+        return self.sections == other.sections and all(
+            a.value is b.value and (a.settings, a.made_from, a.given) == (b.settings, b.made_from, b.given)
+            for a, b in zip(self.panels.values(), other.panels.values(), strict=True)
+        )
+
     def __restored__(self) -> Any:
         return Workbench(self)
 

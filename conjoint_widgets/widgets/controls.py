@@ -1,35 +1,44 @@
 """Plain controls in the workbench's style, and forms that turn them into keywords."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
-from traitlets import TraitError, Tuple, observe
+from traitlets import TraitError, observe
 
 from ..report.page import asset
 from .markup import caption
 
+_AS_IT_IS = sentinel("_AS_IT_IS")
+_SHARED: dict[Any, Any] = {}
 
-@cache
-def style_sheet() -> w.HTML:
+
+def _shared(make: Callable[[], Any]) -> Any:
+    """One widget for all, made again if it has been closed, as `Widget.close_all` does."""
+    if make not in _SHARED or _SHARED[make].comm is None:
+        _SHARED[make] = make()
+    return _SHARED[make]
+
+
+def _new_style_sheet() -> w.HTML:
     own = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
     return w.HTML(f"<style>{asset('section.css')}{own}</style>", layout={"display": "none"})
 
 
-@cache
-def _shared(kind: Any) -> w.Widget:
-    return kind()
+def style_sheet() -> w.HTML:
+    return _shared(_new_style_sheet)
+
+
+def shared_parts(kind: Any) -> dict[str, Any]:
+    """One layout and one style for all. The style sheet sets the look, and by default each widget sends two
+    more widgets of its own to the browser.
+    """
+    return {name: _shared(getattr(kind, name).klass) for name in ("layout", "style") if hasattr(kind, name)}
 
 
 def lean(kind: Any, *arguments: Any, **options: Any) -> Any:
-    """A widget that shares its layout and style with others. The style sheet sets the look, and by default
-    each widget sends two more of its own to the browser.
-    """
-    traits = kind.class_traits()
-    parts = {name: _shared(traits[name].klass) for name in ("layout", "style") if name in traits}
-    return kind(*arguments, **parts, **options)
+    return kind(*arguments, **shared_parts(kind), **options)
 
 
 def html(markup: str = "", *classes: str) -> w.HTML:
@@ -45,8 +54,31 @@ def stack(*children: w.Widget) -> w.VBox:
     return lean(w.VBox, children, _dom_classes=("cw-stack",))
 
 
-def fold(title: str, *children: w.Widget) -> w.Accordion:
-    return w.Accordion([stack(*children)], titles=[title])
+class Fold(w.Accordion):
+    """A part that starts closed. `build` makes its contents when it is first opened."""
+
+    def __init__(
+        self, title: str, *children: w.Widget, build: Callable[[], Sequence[w.Widget]] | None = None
+    ) -> None:
+        self._build = build
+        super().__init__([stack(*children)], titles=[title], **shared_parts(w.Accordion))
+
+    @property
+    def is_open(self) -> bool:
+        return self.selected_index is not None
+
+    @observe("selected_index")
+    def _opened(self, _: object) -> None:
+        if self.is_open and self._build:
+            self.children[0].children, self._build = self._build(), None
+
+
+def tabs(options: Mapping[Any, str] = frozendict(), *classes: str) -> w.ToggleButtons:
+    return lean(w.ToggleButtons, options=_pairs(options), _dom_classes=classes)
+
+
+def _pairs(options: Mapping[Any, str]) -> tuple[tuple[str, Any], ...]:
+    return tuple((text, value) for value, text in options.items())
 
 
 def grid() -> w.GridBox:
@@ -61,7 +93,7 @@ def field(kind: type, label: str = "", tip: str = "", *, wide: bool = False, **o
 
 def choice(label: str, options: Mapping[Any, str], tip: str = "", **more: Any) -> w.Dropdown:
     """A drop-down list, from each value to its wording."""
-    return field(w.Dropdown, label, tip, options=[(text, value) for value, text in options.items()], **more)
+    return field(w.Dropdown, label, tip, options=_pairs(options), **more)
 
 
 def number(label: str, value: float, tip: str = "") -> Any:
@@ -69,7 +101,7 @@ def number(label: str, value: float, tip: str = "") -> Any:
 
 
 def tick(label: str, value: bool, tip: str = "") -> w.Checkbox:
-    return w.Checkbox(value, description=label, tooltip=tip or None, indent=False)
+    return lean(w.Checkbox, value, description=label, tooltip=tip or None, indent=False)
 
 
 def mark(widget: w.DOMWidget, kind: str, on: object) -> None:
@@ -82,69 +114,35 @@ def reveal(widget: w.DOMWidget, shown: object) -> None:
     mark(widget, "cw-hidden", not shown)
 
 
-def offer(control: Any, options: Mapping[Any, str]) -> None:
-    """Change what a list offers, and keep the selection where it is still on offer."""
-    pairs, before = tuple((text, value) for value, text in options.items()), control.value
-    if pairs == tuple(control.options):
+def offer(control: Any, options: Mapping[Any, str], chosen: Any = _AS_IT_IS) -> None:
+    """Change what a list offers, and select `chosen`, or what was selected, as far as that is on offer."""
+    pairs, wanted = _pairs(options), control.value if chosen is _AS_IT_IS else chosen
+    if pairs == tuple(control.options) and wanted == control.value:
         return
     control.options = pairs
-    if isinstance(control, w.SelectMultiple | Picks):
-        control.value = tuple(one for one in before if one in options)
+    if isinstance(control, w.SelectMultiple) or not hasattr(control, "index"):
+        control.value = tuple(one for one in wanted if one in options)
     elif options:
-        control.index = list(options).index(before) if before in options else 0
+        control.index = list(options).index(wanted) if wanted in options else 0
 
 
 def refill(box: w.Box, children: Iterable[w.Widget]) -> None:
     """Replace a box's children, and free those that leave."""
     before, box.children = box.children, tuple(children)
-    for child in before:
-        if child not in box.children:
-            _free(child)
+    for child in set(before) - set(box.children):
+        free(child)
 
 
-def _free(widget: w.Widget) -> None:
+def free(widget: w.Widget) -> None:
+    """Close a widget and all that it is made of, which the kernel and the browser would otherwise keep."""
     parts = [
-        *getattr(widget, "children", ()),
-        getattr(widget, "layout", None),
-        getattr(widget, "style", None),
+        *(one for name in ("children", "marks") for one in getattr(widget, name, ())),
+        *(getattr(widget, name, None) for name in ("layout", "style", "tooltip")),
     ]
     widget.close()
     for part in parts:
-        if isinstance(part, w.Widget) and (
-            isinstance(part, w.DOMWidget) or part is not _shared(part.__class__)
-        ):
-            _free(part)
-
-
-class Picks(w.HBox):
-    """Several choices from a list: each is added from a drop-down, and removed by a click on it."""
-
-    options = Tuple()
-    value = Tuple()
-
-    def __init__(self, label: str, tip: str = "") -> None:
-        self._adder, self._chips = field(w.Dropdown, label, tip), row()
-        super().__init__([self._adder, self._chips], _dom_classes=("cw-row",))
-        self._adder.observe(self._add, "value")
-        self._show()
-
-    def _add(self, change: Any) -> None:
-        if change.new is not None:
-            self.value = (*self.value, change.new)
-
-    @observe("options", "value")
-    def _show(self, _: object = None) -> None:
-        texts = {value: text for text, value in self.options}
-        left = [(text, value) for value, text in texts.items() if value not in self.value]
-        self._adder.index = None
-        self._adder.options = [("Add…" if left else "Nothing to add", None), *left]
-        self._adder.index, self._adder.disabled = 0, not left
-        refill(self._chips, [self._chip(one, texts.get(one, str(one))) for one in self.value])
-
-    def _chip(self, value: Any, text: str) -> w.Button:
-        chip = w.Button(description=text, icon="times", tooltip=f"Remove {text}", _dom_classes=("cw-chip",))
-        chip.on_click(lambda _: setattr(self, "value", tuple(one for one in self.value if one != value)))
-        return chip
+        if isinstance(part, w.Widget) and part not in _SHARED.values():
+            free(part)
 
 
 class Form:
@@ -155,7 +153,7 @@ class Form:
 
     def __init__(self, **controls: Any) -> None:
         self.controls = controls
-        self._listed, self.clear = html(), w.Button(description="Clear", tooltip="Drop these settings")
+        self._listed, self.clear = html(), lean(w.Button, description="Clear", tooltip="Drop these settings")
         self.note = row(self._listed, self.clear, classes=["cw-middle", "cw-hidden"])
         self.clear.on_click(lambda _: self._drop(*self._carried))
         self._defaults = {name: control.value for name, control in controls.items()}

@@ -5,8 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import ipywidgets as w
-
 from ..charts import design as charts
 from ..charts.chart import Chart
 from ..charts.formats import shown
@@ -18,15 +16,17 @@ from ..core.progress import Job, Progress
 from ..core.storage import fingerprint
 from ..core.study import Study
 from ..design.judge import DesignQuality, judge_design
-from ..design.make import design_job
 from ..report.design_export import write_design, write_questionnaire
-from .controls import Form, Picks, choice, fold, html, number, offer, reveal, row, tick
+from .choosers import Picks
+from .controls import Fold, Form, choice, html, number, offer, reveal, row, tabs, tick
 from .figures import Exhibit
 from .files import FOLDER
 from .jobs import JobPanel
 from .markup import Name, call, caption, cautions, download, table, tiles
 from .model_form import pairs_of, slopes_of
 from .pilot import PilotPanel
+from .priors import Priors
+lazy from ..design.make import design_job
 
 _VIEWS = {
     "balance": "Balance",
@@ -74,25 +74,25 @@ class DesignPanel(JobPanel):
                 "Method",
                 {"efficient": "Efficient (lowest D-error)", "annealing": "Annealed orthogonal array"},
             ),
-            priors=choice("Expected preferences", {"ranked": "From the rankings", "zero": "None"}),
             effort=number("Effort", 1.0, "Multiplies the length of the search"),
             seed=number("Seed", 0, "The same seed gives the same design"),
             avoid_dominated=tick("Avoid obviously worse products", True, "Judged by the study's rankings"),
             linear=Picks("Will be fitted as a straight line"),
             interactions=Picks("Interactions to measure"),
+            attributes_shown=number("Attributes shown", 0, "How many a task shows. With 0 it shows all."),
+            always_shown=Picks("Always shown", "If a task shows only some attributes"),
+            priors=Priors(),
         )
         self.watch(self.form)
         self.form.values = options
         names = list(self.form.controls)
         self.controls.children = [
             self.form.row(*names[:5]),
-            fold("More settings", self.form.row(*names[5:])),
+            Fold("More settings", *(self.form.row(*part) for part in (names[5:8], names[8:-1], names[-1:]))),
             self.form.note,
             self.run_bar,
         ]
-        self._view = self.watch(
-            w.ToggleButtons(options=[(text, key) for key, text in _VIEWS.items()]), self._show_view
-        )
+        self._view = self.watch(tabs(_VIEWS), self._show_view)
         self._first, self._second = (
             self.watch(choice(label, {}), self._show_view) for label in ("Rows", "Columns")
         )
@@ -120,6 +120,8 @@ class DesignPanel(JobPanel):
         if self.source is not None:
             self.form.offer("linear", slopes_of(self.source))
             self.form.offer("interactions", pairs_of(self.source))
+            self.form.offer("always_shown", {one.name: one.name for one in self.source.declared})
+            self.form["priors"].fit_to(self.source)
 
     def adopt(self, value: Design | None) -> None:
         super().adopt(value)

@@ -10,8 +10,9 @@ from typing import Any
 
 from ..core.errors import ConjointError
 from ..core.labels import label_of, values_of
-from ..core.structure import STATUS_QUO, as_list
+from ..core.structure import STATUS_QUO
 from ..core.study import Attribute, Study
+from .draft_structure import KEYWORDS, Structure
 
 RULE_KINDS = {"prohibit": "Never together", "include": "Must appear", "exclude": "Must not appear"}
 _SHOWN = ("price", "none", "ranked", *RULE_KINDS)
@@ -106,8 +107,8 @@ def _taken(lines: list[tuple[int, str]], text: str) -> Any:
 class Draft:
     """rules: each is a kind of `RULE_KINDS` with its levels. One whose level is gone lies dormant.
 
-    others: the study's further keywords, and rules on real prices or the status quo. The editor does not
-        show them, and carries them along under the names that the study was loaded with.
+    others: its `structure`, and under their kinds the rules on real prices or the status quo, which have no
+        line in an entry. Those are held under the names that the study was loaded with.
     """
 
     entries: tuple[Entry, ...] = (Entry(0), Entry(1))
@@ -146,7 +147,25 @@ class Draft:
             study.none,
             tuple(rules),
             others,
-        )
+        ).structured()
+
+    def structured(self) -> Draft:
+        """With a study's keywords in `others`, as version 0.1.0 also saved them, turned into a Structure."""
+        if not any(name in self.others for name in KEYWORDS):
+            return self
+        rules = {name: one for name, one in self.others.items() if name not in KEYWORDS}
+        return replace(self, others=rules).restructured(Structure.of(self._loaded, self.others))
+
+    @property
+    def structure(self) -> Structure:
+        return self.others.get("structure") or Structure()
+
+    def restructured(self, structure: Structure) -> Draft:
+        return replace(self, others={**self.others, "structure": structure})
+
+    @property
+    def names(self) -> dict[int, str]:
+        return {key: entry.name.strip() or "Unnamed" for key, entry in self.filled.items()}
 
     @property
     def filled(self) -> dict[int, Entry]:
@@ -172,49 +191,52 @@ class Draft:
             kind: [labels for one, rule in self.rules if one == kind and (labels := self.labels(rule))]
             for kind in RULE_KINDS
         }
-        for kind in (*RULE_KINDS, "conditional_prices"):
-            carried = (self._followed(rule) for rule in self.others.get(kind, ()))
-            rules[kind] = [*rules.get(kind, ()), *filter(None, carried)]
-        rules |= {"none": self.none, "status_quo": {}, "only_with": {}}
-        for name, level in self.others.get("status_quo", {}).items():
-            rules["status_quo"] |= self._followed({name: level})
-        for name, rule in self.others.get("only_with", {}).items():
-            if (entry := self._loaded.get(name)) and (followed := self._followed(rule)):
-                rules["only_with"][entry.name.strip()] = followed
+        for kind, _, labels in self.carried():
+            rules[kind].append(labels)
         return Study(
             [entry.attribute() for entry in filled.values()],
             price=filled[self.price].name if self.price in filled else None,
             ranked={entry.name: entry.ranking() for entry in filled.values() if entry.order},
+            none=self.none,  # type: ignore[arg-type]
             **rules,
+            **self.structure.keywords(self),
+        )
+
+    def carried(self) -> list[tuple[str, Mapping[str, str], dict[str, str]]]:
+        """The rules in `others` that still apply: each one's kind, itself, and itself under today's names."""
+        found = (
+            (kind, rule, self._followed(rule)) for kind in RULE_KINDS for rule in self.others.get(kind, ())
+        )
+        return [one for one in found if one[2]]
+
+    def dropped(self, kind: str, carried: Mapping[str, str]) -> Draft:
+        return replace(
+            self, others={**self.others, kind: [one for one in self.others[kind] if one != carried]}
         )
 
     @property
     def _loaded(self) -> dict[str, Entry]:
         return {entry.original.name: entry for entry in self.filled.values() if entry.original}
 
-    def _followed(self, rule: Mapping[str, Any]) -> dict[str, Any]:
-        """A carried rule under today's names. It is empty if an attribute, or all its levels, are gone."""
+    def _followed(self, rule: Mapping[str, str]) -> dict[str, str]:
+        """Empty if one of its attributes or levels is gone."""
         followed = {}
-        for name, levels in rule.items():
+        for name, label in rule.items():
             entry = self._loaded.get(name)
-            if entry is None or entry.original is None:
-                if name != STATUS_QUO.name:
-                    return {}
-                followed[name] = levels
-                continue
-            now = {label: entry.levels.get(key) for key, label in enumerate(entry.original.levels)}
-            kept = [label for level in as_list(levels) if (label := now.get(level, level)) is not None]
-            if not kept:
+            if entry and entry.original:
+                name, labels = entry.name.strip(), entry.original.levels
+                label = entry.levels.get(labels.index(label), "") if label in labels else label
+            elif name != STATUS_QUO.name or not self.structure.current(self):
                 return {}
-            followed[entry.name.strip()] = kept if isinstance(levels, list) else kept[0]
-        return followed
+            followed[name] = label
+        return followed if all(followed.values()) else {}
 
     def changed(self, entry: Entry) -> Draft:
         return replace(self, entries=tuple(entry if one.key == entry.key else one for one in self.entries))
 
     def added(self, name: str = "", text: str = "") -> Draft:
         used = [entry.key for entry in self.entries] + [key for _, rule in self.rules for key, _ in rule]
-        entry = Entry(max([self.price or 0, *used]) + 1, name).retyped(text)
+        entry = Entry(max([self.price or 0, *used, *self.structure.attributes]) + 1, name).retyped(text)
         return replace(self, entries=(*self.entries, entry))
 
     def removed(self, key: int) -> Draft:

@@ -20,7 +20,8 @@ from ..fit.latent_class import latent_class_job
 from ..fit.mnl import mnl_job
 from ..fit.mnl_result import LogitFit
 from ..fit.segment_result import SegmentFit
-from .controls import Form, Picks, choice, number, offer, reveal, row, tick
+from .choosers import Picks
+from .controls import Form, choice, number, offer, reveal, row, tick
 from .jobs import JobPanel
 from .markup import Name, call, cautions, table, tiles
 from .model_form import ModelForm
@@ -62,7 +63,7 @@ class _Estimator(JobPanel):
         return self.model.values | self.form.values
 
     def restore(self, settings: dict[str, Any]) -> None:
-        shared = {*self.model.controls, "piecewise"}
+        shared = self.model.controls
         self.model.values = {name: value for name, value in settings.items() if name in shared}
         self.form.values = {name: value for name, value in settings.items() if name not in shared}
 

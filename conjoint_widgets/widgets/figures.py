@@ -16,7 +16,7 @@ from ..charts.chart import PALETTE, Bars, Chart, HeatMap, Lines, Series
 from ..charts.formats import shown
 from ..charts.svg import Scale, extent
 from .chart_text import LETTER, LINE, Rows, figure_text, legend, tip_text
-from .controls import html, refill
+from .controls import free, html, lean, refill, shared_parts
 from .markup import block, caption
 
 # Data is mapped onto fixed scales, so that a redraw is one message a mark.
@@ -39,7 +39,8 @@ class _View(w.VBox):
         self.grid = self.strokes(stroke_width=1, opacities=[0.15])
         self.foot = html("", "cw-foot")
         self.head, self.left, self.right = html(), html("", "cw-labels"), html("", "cw-labels")
-        plot = w.HBox([self.left, w.VBox([self.figure, self.foot]), self.right], _dom_classes=("cw-plot",))
+        middle = lean(w.VBox, [self.figure, self.foot])
+        plot = lean(w.HBox, [self.left, middle, self.right], _dom_classes=("cw-plot",))
         super().__init__([self.head, plot], _dom_classes=("cw-chart", kind))
 
     def strokes(self, colours: Sequence[str] = (_INK,), **options: Any) -> bq.Lines:
@@ -205,7 +206,7 @@ class HeatView(_View):
             marks.insert(1, bq.Label(scales=self.scales, text=texts, **middles, **style))
         before, self.figure.marks = self.figure.marks, marks if len(cells) else []
         for mark in before:
-            mark.close()
+            free(mark)
 
 
 _VIEWS: dict[type, Any] = {Bars: BarsView, Lines: LinesView, HeatMap: HeatView}
@@ -215,7 +216,7 @@ class Exhibit(w.Box):
     """Charts and pieces of HTML in a flow. Each place keeps its widgets while it holds the same kind."""
 
     def __init__(self) -> None:
-        super().__init__(_dom_classes=("cw-exhibit",))
+        super().__init__(_dom_classes=("cw-exhibit",), **shared_parts(w.Box))
         self.items: tuple[Chart | str, ...] = ()
 
     def show(self, *items: Chart | str, said: Sequence[str] = ()) -> None:

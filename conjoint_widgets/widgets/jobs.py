@@ -10,10 +10,11 @@ import ipywidgets as w
 from ..charts.chart import Chart
 from ..core.errors import ConjointError
 from ..core.progress import Job, Progress
-from .controls import html, mark, reveal, row
+from .controls import html, lean, mark, reveal, row
 from .figures import Exhibit
 from .markup import caption, message
 from .panel import LOCK, Panel
+from .warning_filter import unwarned
 
 # The browser shares the processor with the job, so redraws are spaced, and further if they are slow.
 _LEAST_PAUSE, _LONGEST_PAUSE, _PAUSE_PER_DRAWING = 0.4, 1.5, 25
@@ -39,7 +40,7 @@ class JobPanel(Panel):
         self._start = self.button(self.verb, self.start, icon="play", button_style="primary")
         self._stop = self.button("Stop", self.stop, "Pause, and show the result so far", icon="stop")
         self._resume = self.button("Continue", self.resume, "Go on from where it stopped", icon="forward")
-        self._bar, self._status = w.FloatProgress(max=1), html("", "cw-status")
+        self._bar, self._status = lean(w.FloatProgress, max=1), html("", "cw-status")
         buttons = [self._start, self._stop, self._resume] if self.can_stop else [self._start]
         self.run_bar = row(*buttons, self._bar, self._status, classes=["cw-middle"])
         self.live, self.exhibit = Exhibit(), Exhibit()
@@ -131,6 +132,7 @@ class JobPanel(Panel):
         if self._record and not self.running:
             self.live.show(*(self.progress_charts(self._record) if self._record.figures else ()))
 
+    @unwarned()
     def _work(self, job: Job[Any]) -> None:
         began, due = perf_counter() - self._seconds, 0.0
         record, result, failure, finished, status = self._record, None, None, True, ""

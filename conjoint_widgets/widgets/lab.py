@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-import nbformat
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+lazy import nbformat
 lazy from jupyterlab.labapp import LabApp
+lazy from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 lazy from traitlets.config import Config
 
 from ..core.errors import ConjointError

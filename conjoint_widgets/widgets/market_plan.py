@@ -1,7 +1,7 @@
 """The simulator's state, which is a study file's [market] section, and the edits that can be made to it."""
 
 from copy import deepcopy
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +48,8 @@ class MarketPlan:
                 products[name] = products.get(name, {}) | levels
         return products
 
-    def build(self, fit: Any, settings: dict[str, Any], seed: int) -> Scenarios:
-        """The markets, made the way a report makes them."""
+    def build(self, fit: Any, group: Any, settings: dict[str, Any], seed: int) -> Scenarios:
+        """The markets among a `group` of the fit's respondents, made the way a report makes them."""
         study = utilities_of(fit).coding.study
         known = {name.casefold() for name in study.names}
 
@@ -68,8 +68,14 @@ class MarketPlan:
         }
         section["costs"] = fitting(section.get("costs"))
         self.built = {name: part for name, part in section.items() if name in self.section and part}
+        file = StudyFile(Path("The simulator"), {"market": section})
         try:
-            return read_scenarios(fit, StudyFile(Path("The simulator"), {"market": section}), seed=seed)
+            if group is fit or not section.get("known_shares"):
+                return read_scenarios(group, file, seed=seed)
+            # Known shares are those of everyone. Calibrated to them, each group would look like the total.
+            whole = read_scenarios(fit, file, seed=seed)
+            changed = {name: one.replace(fit=group) for name, one in whole.scenarios.items()}
+            return replace(whole, base=whole.base.replace(fit=group), scenarios=changed)
         except ConjointError as error:
             cause = error.__cause__
             raise (cause if isinstance(cause, ConjointError) else error) from None
@@ -88,9 +94,7 @@ class MarketPlan:
                 del own[product]
 
     def add(self, scenario: str, levels: dict[str, Any]) -> None:
-        self._own(scenario)[unused("Product", self._all_names(), len(self.products(scenario)) + 1)] = dict(
-            levels
-        )
+        self._own(scenario)[unused("Product", self.names, len(self.products(scenario)) + 1)] = dict(levels)
 
     def remove(self, scenario: str, product: str) -> None:
         if len(self.products(scenario)) < 2:
@@ -102,11 +106,11 @@ class MarketPlan:
             own[product] = False
         else:
             del own[product]
-            if product not in self._all_names():
+            if product not in self.names:
                 self._replace(product, None)
 
     def rename(self, old: str, new: str) -> None:
-        if not new or new in self._all_names() or new == "None":
+        if not new or new in self.names or new == "None":
             raise ConjointError(f'A product cannot be called "{new}". Give it a name of its own.')
         self._own("")
         self._replace(old, new)
@@ -114,6 +118,14 @@ class MarketPlan:
     def set_ours(self, names: list[str]) -> None:
         self._own("")
         self.section["ours"] = names
+
+    def set_by_product(self, setting: str, values: dict[str, float]) -> None:
+        self._own("")
+        self.section[setting] = values
+
+    def set_costs(self, attribute: str, costs: dict[str, float]) -> None:
+        others = {name: one for name, one in self.section.get("costs", {}).items() if name != attribute}
+        self.section["costs"] = others | ({attribute: costs} if costs else {})
 
     def add_scenario(self, like: str, name: str = "Scenario") -> str:
         self._own("")
@@ -128,11 +140,15 @@ class MarketPlan:
 
     def remove_scenario(self, name: str) -> None:
         added = set(self.scenarios.pop(name))
-        for product in added - self._all_names():
+        for product in added - set(self.names):
             self._replace(product, None)
 
-    def _all_names(self) -> set[str]:
-        return set(self.products()).union(*self.scenarios.values())
+    @property
+    def names(self) -> list[str]:
+        """Of the products of the base case and of every scenario."""
+        return list(
+            dict.fromkeys([*self.products(), *(name for one in self.scenarios.values() for name in one)])
+        )
 
     def _replace(self, old: str, new: str | None) -> None:
         """Rename a product, or with None forget it, wherever the section names it."""

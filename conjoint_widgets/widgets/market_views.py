@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import ipywidgets as w
-
 from ..charts.chart import Chart
 from ..charts.formats import shown
 from ..charts.market import curve_chart, difference_chart, sensitivity_chart, share_chart
@@ -13,7 +11,8 @@ from ..core.progress import Job, Progress
 from ..core.storage import fingerprint
 from ..market.search import Search
 from ..market.simulator import Market
-from .controls import Form, Picks, choice, mark, number, offer, reveal, row, stack
+from .choosers import Picks
+from .controls import Form, choice, mark, number, offer, reveal, row, stack, tabs
 from .figures import Exhibit
 from .jobs import JobPanel
 from .market_plan import section_of
@@ -46,7 +45,7 @@ class MarketViews:
 
     def __init__(self, panel: SimulatorPanel) -> None:
         self._panel, self._exhibit = panel, Exhibit()
-        self._view = panel.watch(w.ToggleButtons(_dom_classes=("cw-grow",)), self._show)
+        self._view = panel.watch(tabs({}, "cw-grow"), self._show)
         self._product = panel.watch(choice("Product", {}), self._show)
         self._measure = panel.watch(
             choice("Measure", {}, "Profit needs costs, under Market settings"), self._show

@@ -1,7 +1,6 @@
 """What every panel has: a value, a source, staleness, errors in words, and the code that reproduces it."""
 
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
@@ -11,10 +10,11 @@ import ipywidgets as w
 import traitlets
 from IPython import get_ipython
 
-from ..core.errors import ConjointError, ConjointWarning
+from ..core.errors import ConjointError
 from ..core.storage import fingerprint
-from .controls import Form, html, lean, mark, reveal, stack, style_sheet
+from .controls import Form, html, lean, mark, reveal, shared_parts, stack, style_sheet
 from .markup import in_words, message
+from .warning_filter import unwarned
 
 LOCK = threading.RLock()
 """Held while any panel changes. Clicks, cells, jobs and timers each arrive on a thread of their own."""
@@ -63,14 +63,15 @@ class Panel(w.VBox):
         self.form = Form()
         self.controls, self.output = stack(), stack()
         self._banner, self._code = html(), html()
-        self.show_code = w.ToggleButton(
+        self.show_code = lean(
+            w.ToggleButton,
             description="Show the code",
             icon="code",
             tooltip="The Python that gives the same result",
             _dom_classes=("cw-small", "cw-code-toggle"),
         )
         parts = [style_sheet(), self.controls, self._banner, self.output, self.show_code, self._code]
-        super().__init__(parts, _dom_classes=("cw-root", "cw-panel"), layout={"grid_gap": "8px"})
+        super().__init__(parts, _dom_classes=("cw-root", "cw-panel"), **shared_parts(w.VBox))
         self.show_code.observe(lambda _: self._write_code(), "value")
 
     # What each panel fills in.
@@ -115,8 +116,7 @@ class Panel(w.VBox):
     @contextmanager
     def acting(self, *, keep_error: bool = False) -> Iterator[None]:
         """Make a change: show any error in the panel, and then bring the panel up to date."""
-        with LOCK, warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConjointWarning)  # the same words are in the tables' notes
+        with LOCK, unwarned():
             with self.quietly():
                 if self._depth == 1 and not keep_error:
                     self.error, self.failure = "", None

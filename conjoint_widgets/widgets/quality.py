@@ -8,7 +8,8 @@ from ..core.answers import Answers
 from ..core.progress import Job, Progress
 from ..core.storage import fingerprint
 from ..fit.hb import hb_job
-from .controls import Form, Picks, html, number, offer
+from .choosers import Picks
+from .controls import Form, html, number, offer
 from .jobs import JobPanel
 from .markup import Name, call, caption, message, table, tiles
 

@@ -12,13 +12,13 @@ from ..core.errors import ConjointError
 from ..core.progress import Job, Progress
 from ..core.storage import fingerprint
 from ..report.notebooks import TEMPLATES
-from ..report.project import Project
 from ..report.rendering import CACHE, Report, render
 from .controls import Form, choice, field, html
 from .export import Export
 from .files import FOLDER
 from .jobs import JobPanel
 from .markup import call, caption, cautions, download
+lazy from ..report.project import Project
 
 _ON_THE_FIT = ("analysis", "pricing", "study")  # the templates that show the hierarchical Bayes fit
 
@@ -100,9 +100,14 @@ class ReportPanel(JobPanel):
     def is_old(self) -> bool:
         return super().is_old or bool(self._blocked and not self.given)
 
+    @property
+    def _template(self) -> str | None:
+        """The panel's default is not written to the file, whose own default is the whole study."""
+        return None if "template" in self.cover else self.form["template"].value
+
     def job(self) -> Job[Any]:
         path = self.source.write(self.folder / "study.toml", report=self.cover)
-        return _render(self.source, path, self.form["template"].value, self.cover)
+        return _render(self.source, path, self.form["template"].value, self._template)
 
     def draw(self) -> None:
         report = self.value
@@ -116,7 +121,10 @@ class ReportPanel(JobPanel):
 
     def code(self) -> str:
         study, page = (str(self.folder / name) for name in ("study.toml", "report.html"))
-        return f"{call('cw.render', study, page)}\n# In a terminal: conjoint report {study} -o {page}"
+        chosen = {"template": self._template} if self._template else {}
+        command = ["conjoint", "report", study, "-o", page, *(f"--template={one}" for one in chosen.values())]
+        typed = " ".join(f'"{part}"' if " " in part else part for part in command)
+        return f"report = {call('cw.render', study, page, **chosen)}\n# In a terminal: {typed}"
 
 
 def _choices(answers: Answers) -> str:
@@ -126,7 +134,7 @@ def _choices(answers: Answers) -> str:
     return fingerprint([answers.study, answers.respondents, [part.astype(int) for part in rows + flags]])
 
 
-def _render(export: Export, path: Path, kind: str, cover: dict[str, Any]) -> Job[Report]:
+def _render(export: Export, path: Path, kind: str, template: str | None) -> Job[Report]:
     yield Progress("Writing the report", 0, 1)
     fit = export.fit if kind in _ON_THE_FIT else None
     if fit is not None:
@@ -139,7 +147,5 @@ def _render(export: Export, path: Path, kind: str, cover: dict[str, Any]) -> Job
                 "The report would not show the same fit as the panels: the answers and settings now give"
                 " another. Read the answers again if their file has changed, and then fit again."
             )
-    # The panel's default is not written to the file, whose own default is the whole study.
-    template = None if "template" in cover else kind
     report = render(path, path.with_name("report.html"), template=template, progress=False)
     yield Progress("Written", 1, 1, lambda: report)

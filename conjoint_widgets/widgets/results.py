@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import ipywidgets as w
 import pandas as pd
 
 from ..charts.chart import Chart
@@ -22,7 +21,7 @@ from ..results.part_worths import heterogeneity
 from ..results.poor_fit import outliers
 from ..results.ratios import willingness_to_pay
 from ..results.segments import segment_importance, segment_profiles
-from .controls import html, mark, offer, reveal, row
+from .controls import html, mark, offer, reveal, row, tabs
 from .figures import Exhibit
 from .markup import Name, call, caption, cautions, link, table
 from .panel import Panel
@@ -99,9 +98,8 @@ class ResultsPanel(Panel):
         self.answers, self.fit_name = answers, "fit"
         self.table: pd.DataFrame | None = None
         self._subgroup, self._exhibit = Subgroup(), Exhibit()
-        self._summary = self.watch(w.ToggleButtons(), self._show)
+        self._summary = self.watch(tabs({}, "cw-grow"), self._show)
         self.watch(self._subgroup.control, self._show)
-        self._summary.add_class("cw-grow")
         self.controls.children = [row(self._summary, self._subgroup.control)]
         self._download = html()
         self.output.children = [self._exhibit, self._download]

@@ -14,17 +14,27 @@ from ..fit.base import Fit
 from ..market.rules import RULES
 from ..market.scenarios import Scenarios, illustration
 from ..market.simulator import Market
-from .controls import Form, Picks, choice, field, fold, html, number, offer, refill, reveal, row, tick
+from .choosers import Amounts, Picks
+from .controls import Fold, Form, choice, field, html, number, offer, reveal, row, stack, tick
 from .figures import Exhibit
 from .market_plan import MarketPlan, edited, section_of, spread_products
 from .market_views import BASE, MarketViews
-from .markup import call, caption, cautions
+from .markup import block, call, caption, cautions
 from .panel import Panel
 from .product_grid import ProductGrid
 from .results import WITHOUT_FIT
 from .subgroup import Subgroup
 
-_EDITED = ("products", "scenarios", "ours", "costs")
+_EDITED = ("products", "scenarios", "ours", "costs", "availability", "known_shares")
+# A heading, a tooltip, and the fraction that says nothing.
+_PERCENTS = {
+    "availability": ("Availability: the % of people who can buy it", "The availability of {}", 1),
+    "known_shares": (
+        "Known shares in %, to calibrate the base case. 0 is unknown.",
+        "The known share of {}",
+        0,
+    ),
+}
 
 
 class SimulatorPanel(Panel):
@@ -91,11 +101,26 @@ class SimulatorPanel(Panel):
             Picks("Our products", "Scenarios are judged by these together"), self._set_ours
         )
         self._costed = self.watch(
-            choice("Extra costs of", {}, "What each level adds to the base cost"), self._show_costs
+            choice("Extra costs of", {}, "What each level adds to the base cost"), self._show_amounts
         )
-        self._costs, self._others = row(), html()
-        title = "Market settings: rule, size, costs and our products"
-        return fold(title, self.form.row(), row(self._costed, self._costs), self._ours, self._others)
+        self._costs, self._others = self.watch(Amounts("The extra cost of {}"), self._set_costs), html()
+        self._percents = {
+            name: self.watch(Amounts(tip), partial(self._set_percents, name))
+            for name, (_, tip, _) in _PERCENTS.items()
+        }
+        self._box = Fold(
+            "Market settings: rule, size, costs, availability and known shares",
+            self.form.row(),
+            row(self._costed, self._costs),
+            self._ours,
+            *(
+                stack(html(block(_PERCENTS[name][0], "cw-title")), one)
+                for name, one in self._percents.items()
+            ),
+            self._others,
+        )
+        self._box.observe(self.handler(self._show_amounts), "selected_index")
+        return self._box
 
     @property
     def scenario(self) -> str:
@@ -124,7 +149,6 @@ class SimulatorPanel(Panel):
                 if not one.continuous and one.name != study.price
             },
         )
-        self._show_costs()
         self._simulate()
 
     def adopt(self, value: Market | None) -> None:
@@ -161,7 +185,7 @@ class SimulatorPanel(Panel):
         offer(self._scenario, {"": BASE} | {name: name for name in plan.scenarios})
         self._title.value = self.scenario
         try:
-            self.scenarios = plan.build(self._subgroup.fit, self.form.values, self._seed)
+            self.scenarios = plan.build(self.source, self._subgroup.fit, self.form.values, self._seed)
             self.publish(self.scenarios.scenarios.get(self.scenario, self.scenarios.base))
         except Exception:
             self.scenarios = self.shares = None
@@ -172,9 +196,8 @@ class SimulatorPanel(Panel):
                 self._grid.show(study, self.value.products, self.scenarios.base.products)
             else:
                 self._grid.show(study, plan.products(self.scenario), plan.products())
-            names = [name for one in ("", *plan.scenarios) for name in plan.products(one)]
-            offer(self._ours, {name: name for name in names})
-            self._ours.value = tuple(plan.ours)
+            offer(self._ours, {name: name for name in plan.names}, tuple(plan.ours))
+            self._show_amounts()
 
     def draw(self) -> None:
         self.shares = self.value.shares()
@@ -245,18 +268,39 @@ class SimulatorPanel(Panel):
             self._scenario.value = scenario
             self._simulate()
 
-    def _show_costs(self) -> None:
-        name = self._costed.value
-        levels = utilities_of(self.source).coding.study[name].levels if name else ()
-        costs, boxes = self.plan.section.get("costs", {}).get(name, {}), []
-        for level in levels:
-            box = number("", float(costs.get(level, 0)), f"The extra cost of {level}")
-            self.watch(box, partial(self._set_cost, name, level, box))
-            boxes.append(w.VBox([html(caption(level)), box], layout={"max_width": "240px"}))
-        refill(self._costs, boxes)
+    def _show_amounts(self) -> None:
+        if not self._box.is_open or self.source is None:
+            return
+        name, section = self._costed.value, self.plan.section
+        if name:
+            attribute, costs = (
+                utilities_of(self.source).coding.study[name],
+                section.get("costs", {}).get(name),
+            )
+            if isinstance(costs, dict):
+                given = {attribute.find(level): cost for level, cost in costs.items()}
+            else:
+                given = dict(enumerate(costs if isinstance(costs, list) else ()))
+            self._costs.show({level: given.get(at, 0) for at, level in enumerate(attribute.levels)})
+        products = {"availability": self.plan.names, "known_shares": self.plan.products()}
+        for key, (_, _, usual) in _PERCENTS.items():
+            fractions = section.get(key, {})
+            names = [*products[key], *fractions]
+            self._percents[key].show({one: round(100 * fractions.get(one, usual), 8) for one in names})
 
-    def _set_cost(self, attribute: str, level: str, box: w.FloatText) -> None:
-        self.plan.section.setdefault("costs", {}).setdefault(attribute, {})[level] = box.value
+    def _set_costs(self) -> None:
+        costs = {level: cost for level, cost in self._costs.value.items() if cost}
+        self.plan.set_costs(self._costed.value, costs)
+        self._simulate()
+
+    def _set_percents(self, key: str) -> None:
+        percents, usual = self._percents[key].value, _PERCENTS[key][2]
+        if not all(0 <= one <= 100 for one in percents.values()):
+            self._show_amounts()
+            raise ConjointError("Type a percentage from 0 to 100.")
+        self.plan.set_by_product(
+            key, {name: one / 100 for name, one in percents.items() if one != 100 * usual}
+        )
         self._simulate()
 
     def code(self) -> str:

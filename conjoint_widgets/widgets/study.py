@@ -13,11 +13,12 @@ from ..core.errors import ConjointError
 from ..core.study import Study
 from ..core.study_file import read_study, study_text
 from ..report.inputs import EXAMPLE
-from .controls import choice, field, fold, html, mark, offer, refill, row, stack
+from .controls import Fold, choice, field, html, lean, mark, offer, refill, row, shared_parts, stack
 from .draft import Draft, Entry
 from .markup import call, caption, message, tiles
 from .panel import Panel
-from .study_rules import RuleEditor
+from .study_rules import Pairs, Products
+from .study_structure import ConditionalPrices, Dependencies, StatusQuo
 
 _MOST_UNDOS, _SHORT_LABEL = 200, 28
 _ORDERS = {
@@ -26,6 +27,11 @@ _ORDERS = {
     "falling": "Earlier levels are better",
 }
 _NONES = {False: "Not offered", True: "Offered in each task", "dual": "Asked after each choice"}
+_IN_THE_EDITOR = {
+    '{"Cheap": 9.99}.': '"Cheap = 9.99" on each line. If they are tiers, fill in Conditional prices.',
+    "conditional_prices has": "The table of conditional prices has",
+    "only_with runs": '"Only with" runs',
+}
 
 
 class StudyPanel(Panel):
@@ -47,7 +53,7 @@ class StudyPanel(Panel):
         self._typing: object = None
         self._problem = ""
         self._cards: dict[int, _Card] = {}
-        self._deck, self._summary = w.Box(_dom_classes=("cw-cards",)), html()
+        self._deck, self._summary = lean(w.Box, _dom_classes=("cw-cards",)), html()
         self._undo = self.button("Undo", self.undo, icon="undo")
         self._redo = self.button("Redo", self.redo, icon="repeat")
         self._price = choice(
@@ -56,7 +62,7 @@ class StudyPanel(Panel):
         self._none = choice("None option", _NONES, 'Whether respondents may answer "None of these"')
         self.watch(self._price, lambda: self.edit(replace(self.draft, price=self._price.value)))
         self.watch(self._none, lambda: self.edit(replace(self.draft, none=self._none.value)))
-        self._rules = RuleEditor(self)
+        self._parts = [kind(self) for kind in (Pairs, Products, Dependencies, ConditionalPrices, StatusQuo)]
         buttons = [
             self.button(
                 "Add attribute", lambda: self.edit(self.draft.added()), icon="plus", button_style="primary"
@@ -70,7 +76,7 @@ class StudyPanel(Panel):
             self._deck,
         ]
         self.output.children = [self._summary]
-        self.insert(stack(self._paste_box(), *self._rules.folds), after=self.output)
+        self.insert(stack(self._paste_box(), *(part.fold for part in self._parts)), after=self.output)
         self.begin(None, study)
 
     def _paste_box(self) -> w.Widget:
@@ -81,7 +87,7 @@ class StudyPanel(Panel):
             self.edit(self.draft.pasted(cells.value, across=across.value))
             cells.value = ""
 
-        return fold("Paste from a spreadsheet", row(cells, across, self.button("Add to the study", paste)))
+        return Fold("Paste from a spreadsheet", row(cells, across, self.button("Add to the study", paste)))
 
     def edit(self, draft: Draft, typing: object = None) -> None:
         """Move to a new draft. Keystrokes in one box, named by `typing`, make one step of undo."""
@@ -111,14 +117,16 @@ class StudyPanel(Panel):
         refill(self._deck, self._cards.values())
         texts = [text for one in draft.entries for text in (one.name, *one.levels.values())]
         mark(self._deck, "cw-long", max(map(len, ["", *texts])) > _SHORT_LABEL)
-        offer(self._price, {None: "No price", **self._rules.names()})
-        self._price.index = [None, *draft.filled].index(draft.price if draft.price in draft.filled else None)
+        offer(self._price, {None: "No price", **draft.names}, draft.price)
         self._none.value = draft.none
-        self._rules.show()
         try:
+            for part in self._parts:
+                part.show()
             study = draft.study()
         except ConjointError as error:
-            self._problem = str(error).replace('{"Cheap": 9.99}', '"Cheap = 9.99" on each line')
+            self._problem = str(error)
+            for keyword, words in _IN_THE_EDITOR.items():
+                self._problem = self._problem.replace(keyword, words)
         else:
             self.publish(self.value if study == self.value else study)
 
@@ -143,7 +151,7 @@ class StudyPanel(Panel):
             f" that you report on. {rules}."
         )
         if study.is_structured:
-            self._summary.value += caption(" ".join([*study.structure(), "The study file sets this."]))
+            self._summary.value += caption(" ".join(study.structure()))
 
     def plan(self, tasks: int, alternatives: int) -> None:
         """Base the advice on a questionnaire of this size."""
@@ -168,7 +176,7 @@ class StudyPanel(Panel):
         return {"draft": self.draft}
 
     def restore(self, settings: dict[str, Any]) -> None:
-        self._show(settings["draft"])
+        self._show(settings["draft"].structured())
 
     def code(self) -> str:
         if self.current is None:
@@ -204,10 +212,11 @@ class _Card(w.VBox):
             html("", "cw-grow"),
             panel.button("", lambda: panel.edit(panel.draft.removed(key)), "Delete attribute", icon="trash"),
         )
-        super().__init__([self._name, self._levels, self._order, tools], _dom_classes=("cw-card",))
+        super().__init__(
+            [self._name, self._levels, self._order, tools], _dom_classes=("cw-card",), **shared_parts(w.VBox)
+        )
 
     def show(self, entry: Entry) -> None:
         self._name.value, self._levels.value = entry.name, entry.text
         own = {entry.order: " < ".join(entry.ranking())} if isinstance(entry.order, tuple) else {}
-        offer(self._order, {**_ORDERS, **own})
-        self._order.value = entry.order
+        offer(self._order, {**_ORDERS, **own}, entry.order)

@@ -50,7 +50,7 @@ def open_in(bench: Workbench, path: Path) -> None:
     if "answers" in sections:
         bench.answers.load(sections.pop("answers"))
     model = sections.get("model", {})
-    shared = {name: value for name, value in model.items() if name in (*bench.model.controls, "piecewise")}
+    shared = {name: value for name, value in model.items() if name in bench.model.controls}
     inherited = dict.fromkeys(("hb", "segments", "logit"), shared)
     inherited["design"] = {name: model[name] for name in ("linear", "interactions", "seed") if name in model}
     owners = {

@@ -12,7 +12,8 @@ from ..core.progress import Job
 from ..core.storage import fingerprint
 from ..report.section import Section
 from ..report.sections.validation import featured, interaction_verdict, score_table, verdict
-from .controls import Form, Picks, choice, number, offer, tick
+from .choosers import Picks
+from .controls import Form, choice, number, offer, tick
 from .jobs import JobPanel
 from .markup import Name, call
 

@@ -12,7 +12,7 @@ from ..core.errors import ConjointError
 from ..core.storage import load
 from .answers import AnswersPanel
 from .autosave import Autosave, PanelState, WorkbenchState
-from .controls import choice, fold, html, offer, reveal, row, stack, style_sheet
+from .controls import Fold, choice, html, lean, offer, reveal, row, stack, style_sheet, tabs
 from .design import DesignPanel
 from .estimators import HBPanel, LogitPanel, SegmentPanel
 from .files import FOLDER, content_of
@@ -68,7 +68,8 @@ class Workbench(w.VBox):
         self._autosave = Autosave(place, None if folder and not file else origin)
         self.other_sections: dict[str, Any] = {}
         self._linking, self._again, self._saving = True, False, threading.Lock()
-        self._error, self._save_soon = "", None  # merely opening writes nothing
+        self._error, self._save_soon = "", Soon(0.7, self._save)
+        self._known: WorkbenchState | None = None
         self._fits: dict[str, Any] = {}
         self._shown_fit: Any = None
         self._build()
@@ -84,7 +85,7 @@ class Workbench(w.VBox):
         except Exception as error:
             self._error = in_words(error)
         self._link()
-        self._save_soon = Soon(0.7, self._save)
+        self._known = self.value  # merely opening writes nothing
         self._show_status(f"Resumed your work from {self.folder}." if resumed else "")
 
     def _build(self) -> None:
@@ -117,12 +118,12 @@ class Workbench(w.VBox):
             "To reorder or rank the levels, or to design a new wave",
         )
         self.answers.output.children += (row(self._copy),)
-        self._estimator = w.ToggleButtons(options=[(text, name) for name, text in _ESTIMATE_PAGES.items()])
+        self._estimator = tabs(_ESTIMATE_PAGES)
         self._fit = choice("Figures from", {}, "The fit behind the Results and Simulator tabs")
         pages = [
             self.study,
             self.design,
-            stack(self.answers, fold("Data quality: flag and leave out respondents", self.quality)),
+            stack(self.answers, Fold("Data quality: flag and leave out respondents", self.quality)),
             stack(self.model.box, self._estimator, self.hb, self.segments, self.logit, self.validation),
             stack(row(self._fit), self.results),
             stack(row(self._fit), self.simulator),
@@ -130,7 +131,8 @@ class Workbench(w.VBox):
         ]
         self.tabs = w.Tab(pages, titles=list(_TABS))
         self._status, self._alerts, self._link_box = html("", "cw-grow"), html(), html()
-        export = w.Button(
+        export = lean(
+            w.Button,
             description="Export the study file",
             icon="file-text-o",
             tooltip="These settings as a file for `conjoint report`",
@@ -169,10 +171,12 @@ class Workbench(w.VBox):
             finally:
                 self._linking = False
             self._label_tabs()
-            self._link_box.value = ""
-        if self._save_soon:
-            self._status.value = caption("Saving…")
-            self._save_soon()
+            # A redraw is no edit. Saving it would take the folder from another workbench on the same work.
+            if self._known is None or self._known.is_same(state := self.value):
+                return
+            self._known, self._link_box.value = state, ""
+        self._status.value = caption("Saving…")
+        self._save_soon()
 
     def _pass_on(self) -> None:
         self.design.folder = self.answers.folder = self.report.folder = self.folder

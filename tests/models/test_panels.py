@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import ipywidgets as w
 import pytest
-from panels import controls, put, text, visible
+from panels import click, controls, put, text, unfold, visible
 from structures import COFFEE, EVERYTHING, PARTIAL, SWITCHING, TRAVEL
 
 import conjoint_widgets as cw
@@ -15,6 +15,70 @@ from conjoint_widgets.widgets.draft import Draft
 def test_the_editor_keeps_a_study(case):
     assert Draft.of(case.study).study() == case.study
     assert case.study.structure()[0] in text(cw.StudyPanel(case.study))
+
+
+def plain(study):
+    """An editor with the attributes alone, as if they had been typed."""
+    panel = cw.StudyPanel(cw.Study(study.declared, none=study.none))
+    put(panel, "Price attribute", study.position(study.price))
+    return panel
+
+
+def test_dependent_attributes_are_clicked_in():
+    panel = plain(TRAVEL.study)
+    unfold(panel, "only some products")
+    for attribute, modes in ((1, (1, 2)), (2, (0,))):
+        put(panel, "Show", attribute)
+        put(panel, "Only with certain levels of", 0)
+        assert "would never be shown" in text(panel)
+        for mode in modes:
+            put(panel, "These levels", mode)
+    assert panel.current == TRAVEL.study
+    unfold(panel, "Products that must")
+    for name in ("Mode", "Parking", "Fare"):
+        put(panel, f"The level of {name}", 0)
+    click(panel, "Must appear")
+    assert panel.current.rules()["include"] == [{"Mode": "Car", "Parking": "Free", "Fare": "2"}]
+    click(panel, "Remove this rule")
+    put(panel, "Only with certain levels of", None)
+    assert list(panel.current.rules()["only_with"]) == ["Wait"]
+
+
+def test_conditional_prices_are_typed_and_a_status_quo_takes_one():
+    panel = plain(COFFEE.study)
+    assert "Conditional prices" in text(panel) and panel.stale
+    unfold(panel, "Conditional prices")
+    put(panel, "Prices depend on", 1)
+    for size, prices in {"Small": "$2 $3 $4", "Large": "$4 $6 $8"}.items():
+        for tier, price in zip(("Low", "Mid", "High"), prices.split(), strict=True):
+            assert panel.stale
+            put(panel, f"{size} with {tier}", price)
+    assert panel.current == COFFEE.study
+    unfold(panel, "Status quo")
+    for name, level in {"Brand": 0, "Size": 1, "Price": "$6"}.items():
+        put(panel, f"The status quo's {name}", level)
+    assert panel.current == COFFEE.study.replace(status_quo={"Brand": "A", "Size": "Large", "Price": "$6"})
+    click(panel, "Remove the status quo")
+    assert panel.current == COFFEE.study
+    put(panel, "Levels, one on a line", "Small\nLarge\nHuge", 1)
+    assert "no prices for" in text(panel) and controls(panel, "Huge with Low")
+
+
+def test_a_rule_on_a_real_price_is_listed_and_can_be_removed():
+    panel = cw.StudyPanel(EVERYTHING.study)
+    unfold(panel, "Products that must")
+    assert "Never together: Mode Train · Seat No · Fare 9" in text(panel)
+    click(panel, "Remove this rule")
+    assert panel.current == EVERYTHING.study.replace(prohibit=[])
+
+
+def test_a_draft_as_the_first_release_saved_it_opens_whole():
+    rules, draft = EVERYTHING.study.rules(), Draft.of(EVERYTHING.study)
+    others = {name: rules[name] for name in ("only_with", "conditional_prices", "status_quo", "prohibit")}
+    renamed = replace(draft[0].retyped("Auto\nBus\nTrain"), name="Way")
+    panel = cw.StudyPanel()
+    panel.recall({"draft": replace(draft, others=others).changed(renamed)}, None, "", False)
+    assert panel.current == draft.changed(renamed).study() and panel.current.is_structured
 
 
 def test_rules_follow_renames():

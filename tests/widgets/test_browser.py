@@ -108,6 +108,10 @@ def test_from_an_empty_study_to_a_report_and_through_a_restart(tmp_path):
         bench.restart()
         bench.sees("Resumed your work")
         expect(bench.field("Attribute").first).to_have_value("Edited just before the restart")
+        bench.tab("Simulator")
+        bench.sees("Now")  # drawn a moment after opening, which must not count as an edit
+        bench.sees("Resumed your work")
+        bench.tab("Study")
         bench.field("Attribute").first.fill("Odd")
         bench.tab("Simulator")
         expect(bench.find(".cw-bars").first.locator(".cw-values b")).to_have_text(shares, timeout=PATIENCE)

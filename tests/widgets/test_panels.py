@@ -1,9 +1,12 @@
+import threading
+import warnings
+
 import ipywidgets as w
 import numpy as np
 import pandas as pd
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
-from panels import click, controls, markup, pick, put, run_code, text, visible
+from panels import click, controls, markup, pick, put, run_code, text, unfold, visible
 from studies import PHONES, phone_answers, random_design
 
 import conjoint_widgets as cw
@@ -81,6 +84,50 @@ def test_failures_are_shown_in_words(answers, monkeypatch):
     monkeypatch.setattr(estimators, "hb_job", lambda *_, **__: 1 / 0)
     click(panel, "Start")
     assert "no fault of yours (ZeroDivisionError" in text(panel)
+
+
+def test_a_jobs_warnings_stay_in_its_panel_and_a_cells_do_not(answers):
+    panel, working, warned = cw.LogitPanel(answers), threading.Event(), threading.Event()
+
+    def job(steps=panel.job()):  # noqa: B008
+        warnings.warn("from the job", cw.ConjointWarning, stacklevel=1)
+        working.set()
+        warned.wait()
+        yield from steps
+
+    panel.job = job
+    with warnings.catch_warnings(record=True, action="always") as shown:
+        panel.start()
+        working.wait()
+        warnings.warn("from a cell", cw.ConjointWarning, stacklevel=1)
+        warned.set()
+        panel.wait()
+    assert [str(one.message) for one in shown] == ["from a cell"]
+
+
+def test_a_bend_is_picked(answers):
+    panel = cw.LogitPanel(answers, piecewise={"Price": [107]})
+    put(panel, "Fit as a line that bends at", ("Price", 110))
+    click(panel, "Price 107")
+    assert panel.settings == {"piecewise": {"Price": [110]}}
+    assert panel.start().wait().log_likelihood == cw.fit_mnl(answers, **panel.settings).log_likelihood
+    click(panel, "Price 110")
+    assert not panel.settings
+
+
+def test_priors_are_typed_and_profiles_made_partial():
+    panel = cw.DesignPanel(PHONES, versions=2, effort=0.1, priors={"Price": -0.1})
+    put(panel, "The expected part-worth of A", 0.5)
+    put(panel, "Part-worths of", "Colour")
+    put(panel, "The expected part-worth of Red", -1)
+    assert panel.settings["priors"] == {"Price": -0.1, "Brand": [0.5, 0, 0], "Colour": [0, 0, -1]}
+    put(panel, "Attributes shown", 2)
+    put(panel, "Always shown", "Price")
+    levels = panel.start().wait().levels
+    assert ((levels >= 0).sum(axis=-1) == 2).all() and (levels[..., 2] >= 0).all()
+    np.testing.assert_array_equal(levels, run_code(panel, study=PHONES)["design"].levels)
+    put(panel, "Expected preferences", "ranked")
+    assert "priors" not in panel.settings
 
 
 def test_a_fit_of_other_answers_is_stale(answers, hb):
@@ -217,6 +264,25 @@ def test_scenarios_follow_edits_and_renames(hb):
     assert "Change for Mine" in text(panel) and not panel.error
     put(panel, "Scenario", "")
     assert sliders(panel)[0].value == 105
+
+
+def test_availability_costs_and_known_shares(hb):
+    panel = cw.SimulatorPanel(cw.Market(hb, PRODUCTS, costs={"Brand": [1, 2, 3]}))
+    unfold(panel, "Market settings")
+    put(panel, "The extra cost of B", 5)
+    put(panel, "The availability of Rival", 80)
+    assert panel.value.costs == {"Brand": {"A": 1, "B": 5, "C": 3}}
+    assert panel.value.availability == {"Rival": 0.8}
+    put(panel, "The availability of Rival", 800)
+    assert "0 to 100" in panel.error and controls(panel, "The availability of Rival")[0].value == 80
+    put(panel, "The known share of Ours", 20)
+    assert panel.shares.loc["Ours", "share"] == pytest.approx(0.2, abs=1e-4)
+    everyone = panel.value
+    put(panel, "Respondents", ("Region", "South"))
+    expected = everyone.replace(fit=hb.utilities.where(Region="South")).shares()
+    assert abs(expected.loc["Ours", "share"] - 0.2) > 1e-3
+    for shares in (panel.shares, run_code(panel, fit=hb)["market"].shares()):
+        pd.testing.assert_frame_equal(shares, expected)
 
 
 def test_search_and_keep(hb):

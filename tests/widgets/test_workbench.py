@@ -5,11 +5,12 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 import pytest
-from panels import click, pick, put, text, visible
+from panels import click, pick, put, run_code, text, visible
 from studies import PHONES, phone_answers
 
 import conjoint_widgets as cw
 from conjoint_widgets.report.inputs import EXAMPLE
+from conjoint_widgets.widgets import report
 
 pytestmark = pytest.mark.filterwarnings("ignore::conjoint_widgets.ConjointWarning")
 LEVELS = "Levels, one on a line"
@@ -64,6 +65,48 @@ def test_a_restart_and_a_saved_file_restore_everything(bench):
     cw.save(bench, "all.conjoint")
     assert_same(bench, cw.load("all.conjoint"))
     assert_same(bench, cw.Workbench("all.conjoint"))
+
+
+def test_looking_at_resumed_work_is_no_edit(bench):
+    edits = bench.folder / "autosave" / "edits.conjoint"
+    saved, resumed = edits.stat().st_mtime_ns, cw.Workbench()
+    resumed.tabs.selected_index = 5
+    pick(resumed.simulator, "What if")
+    assert "Resumed your work" in text(resumed) and edits.stat().st_mtime_ns == saved
+    put(bench.hb, "Draws", 50)
+    assert bench.folder == resumed.folder and "Another workbench" not in text(bench)
+
+
+def test_the_reports_code_asks_for_the_report_that_the_button_makes(bench, monkeypatch):
+    calls = []
+
+    def render(source, output, *, template=None, progress=None):
+        calls.append((Path(source), Path(output), template))
+
+    monkeypatch.setattr(cw, "render", render)
+    monkeypatch.setattr(report, "render", render)
+    for kind in ("analysis", "pricing"):
+        put(bench.report, "Kind of report", kind)
+        bench.report.start().wait()
+        run_code(bench.report)
+    assert calls[0] == calls[1] != calls[2] == calls[3]
+
+
+def test_the_code_of_every_step_gives_its_value(bench):
+    pick(bench.design, "Power")
+    put(bench.design.power, "Simulations", 10)
+    pick(bench, "Compare and validate")
+    put(bench.validation, "Compare only", "logit")
+    put(bench.validation, "Folds", 2)
+    steps = [bench.design.power, bench.quality, bench.validation]
+    for panel in steps:
+        panel.start().wait()
+    made = run_code(bench.study, bench.design, bench.answers, *steps, bench.hb, bench.simulator)
+    np.testing.assert_array_equal(made["answers"].chosen, bench.answers.value.chosen)
+    pd.testing.assert_frame_equal(made["power"].curve(), bench.design.power.value.curve())
+    pd.testing.assert_frame_equal(made["quality"].respondents, bench.quality.value.respondents)
+    pd.testing.assert_frame_equal(made["validation"].calibration(), bench.validation.value.calibration())
+    pd.testing.assert_frame_equal(made["market"].shares(), bench.simulator.shares)
 
 
 def test_the_exported_file_gives_the_same_fit_and_scenarios_and_opens_again(bench):
