@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
 from .compiled import inlined, kernel
+from .lanes import intrinsic
 
 
 class Rules(NamedTuple):
@@ -22,6 +24,17 @@ class Rules(NamedTuple):
     ban_starts: np.ndarray
     ranks: np.ndarray
     may_repeat: bool = False
+
+
+@intrinsic
+def compact(_: Any) -> Any:
+    """Compile the calling kernel for size. Its loops are too short to gain from unrolling, which is slow."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> None:
+        builder.function.attributes.add("optsize")
+        builder.function.attributes.add("noinline")
+
+    return types.none(), emit
 
 
 @inlined
@@ -50,6 +63,7 @@ def faults(rules: Rules, tasks: np.ndarray, at: int, keys: np.ndarray) -> int:
     It must hold no banned product, no product that equals or dominates another, and differ from the other
     tasks, whose fingerprints are in `keys`. Its own is written to `keys[at]`.
     """
+    compact()
     offsets, bans, ban_starts, ranks, may_repeat = rules
     found, key = 0, np.uint64(0)
     for i in range(tasks.shape[1]):
@@ -95,6 +109,7 @@ def repair(
 
     keys: zeros for these tasks, then the fingerprints of any others that they must differ from.
     """
+    compact()
     for at in range(len(tasks)):
         left = faults(rules, tasks, at, keys)
         for _ in range(patience * tasks.shape[1] * tasks.shape[2]):
@@ -121,6 +136,7 @@ def even_positions(levels: np.ndarray, seen: np.ndarray, passes: int, state: np.
     levels: (version, task, alternative, attribute).
     seen: (2, position, attribute, level + 1) zeros, for the counts in this version and in all so far.
     """
+    compact()
     _, tasks, size, attributes = levels.shape
     for version in range(len(levels)):
         # The first pass counts the version's levels, and the last one takes them out of its own count.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import inlined, kernel
-from .design_rules import Rules, faults, uniform
+from .compiled import inlined, kernel, subroutine
+from .design_rules import Rules, compact, faults, uniform
 from .lanes import LANES, aligned_zeros, filled, load, store
 
 
@@ -47,6 +47,26 @@ class Goal(NamedTuple):
     overlapping: np.ndarray
 
 
+class Run(NamedTuple):
+    """The valid versions to improve, and how to go about it.
+
+    levels: (version, task, alternative, attribute).
+    locked: the cells that must stay, for each version or for all alike.
+    keys: (version, task) fingerprints, as `repair` leaves them.
+    moves: from `all_moves`.
+    schedule: (sweep, 3) the temperature, the strength of the penalties, and how often a move that repeats
+        a level is tried.
+    state: for `uniform`.
+    """
+
+    levels: np.ndarray
+    locked: np.ndarray
+    keys: np.ndarray
+    moves: np.ndarray
+    schedule: np.ndarray
+    state: np.ndarray
+
+
 class _Work(NamedTuple):
     covariance: np.ndarray  # (matrix, feature, feature)
     vectors: np.ndarray  # (3, feature) for a rank-one update
@@ -70,11 +90,12 @@ def _feature(terms: np.ndarray, lookup: np.ndarray, term: int, tasks: np.ndarray
     return lookup[terms[term, 2] + (first + 1) * terms[term, 3] + second + 1]
 
 
-@kernel
+@subroutine
 def _absorb(
     model: Features, goal: Goal, work: _Work, tasks: np.ndarray, at: int, sign: float, first: int, last: int
 ) -> float:
     """Add a task to these matrices, or take it out. Returns the weighted change of their log determinants."""
+    compact()
     terms, lookup, odds = model.terms, model.lookup, goal.odds
     covariance, vectors, features = work.covariance, work.vectors, work.features
     width, change = covariance.shape[1], 0.0
@@ -150,7 +171,7 @@ def _worth(gram: np.ndarray, m: int, small: np.ndarray) -> float:
     return factor
 
 
-@kernel
+@subroutine
 def _revise(
     model: Features,
     goal: Goal,
@@ -166,6 +187,7 @@ def _revise(
     state: np.ndarray,
 ) -> None:
     """Try each move on a task that has been taken out of the matrices."""
+    compact()
     terms, lookup, touched, odds, weights = model.terms, model.lookup, model.touched, goal.odds, goal.weights
     covariance, _, features, products, gram, small, edits, shown, held, repeats = work
     offsets, balance = rules.offsets, goal.balance
@@ -272,18 +294,9 @@ def _revise(
 
 
 @kernel
-def _anneal(
-    model: Features,
-    goal: Goal,
-    work: _Work,
-    rules: Rules,
-    levels: np.ndarray,
-    locked: np.ndarray,
-    keys: np.ndarray,
-    moves: np.ndarray,
-    schedule: np.ndarray,
-    state: np.ndarray,
-) -> float:
+def _anneal(model: Features, goal: Goal, work: _Work, rules: Rules, run: Run) -> float:
+    compact()
+    levels, locked, keys, moves, schedule, state = run
     own, matrices = len(goal.odds), len(goal.weights)
     zero = own * 0  # a literal 0 would have `_absorb` compiled a second time
     covariance, repeats, score = work.covariance, work.repeats, 0.0
@@ -319,30 +332,15 @@ def _anneal(
     return score
 
 
-def anneal(
-    model: Features,
-    goal: Goal,
-    rules: Rules,
-    levels: np.ndarray,
-    locked: np.ndarray,
-    keys: np.ndarray,
-    moves: np.ndarray,
-    schedule: np.ndarray,
-    state: np.ndarray,
-    constant: int = 0,
-) -> float:
-    """Improve valid versions (version, task, alternative, attribute) in place, and return their score.
+def anneal(model: Features, goal: Goal, rules: Rules, run: Run, constant: int = 0) -> float:
+    """Improve the run's versions in place, and return their score.
 
-    locked: the cells that must stay, for each version or for all alike.
-    keys: (version, task) fingerprints, as `repair` leaves them.
-    moves: from `all_moves`.
-    schedule: (sweep, 3) the temperature, the strength of the penalties, and how often a move that repeats
-        a level is tried.
     constant: how many alternatives at the end of each task do not count towards balance.
     """
+    levels = run.levels
     matrices, width, counts = len(goal.weights), len(model.vague), np.diff(rules.offsets)
     size = levels.shape[2] + bool(model.none)
-    varied, locked = levels[:, :, : levels.shape[2] - constant], np.broadcast_to(locked, levels.shape).copy()
+    varied = levels[:, :, : levels.shape[2] - constant]
     shown = np.bincount((varied + rules.offsets[:-1])[varied >= 0], minlength=rules.offsets[-1])
     features = np.zeros((size, len(model.terms)), dtype=np.uint32)
     features[-1, 0] = model.none
@@ -358,7 +356,8 @@ def anneal(
         held=np.zeros_like(shown),
         repeats=np.zeros((2, len(counts)), dtype=np.int64),
     )
-    score = _anneal(model, goal, work, rules, levels, locked, keys, moves, schedule, state)
+    locked = np.broadcast_to(run.locked, levels.shape).copy()
+    score = _anneal(model, goal, work, rules, run._replace(locked=locked))
     return float(score - (np.repeat(goal.balance, counts) * shown**2 + _UNSEEN * (shown == 0)).sum())
 
 

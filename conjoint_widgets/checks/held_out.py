@@ -1,7 +1,6 @@
 """Predictions of tasks that a model has not seen: the splits, and the short refits."""
 
-import warnings
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,13 +14,13 @@ import pandas as pd
 from ..algorithms.executors import in_waves
 from ..core.answers import Answers
 from ..core.coding import Coding
-from ..core.errors import ConjointError, ConjointWarning, check_count, check_option, suggestion
+from ..core.errors import ConjointError, check_count, check_option, suggestion
 from ..core.executor import Executor, check_executor
 from ..core.progress import Job, Progress
 from ..fit.hb import hb_job
 from ..fit.latent_class import latent_class_job
 from ..fit.mnl import mnl_job
-from ..fit.problem import fitted_tasks
+from ..fit.problem import QUIET, fitted_tasks
 
 ESTIMATORS = {"logit": "Pooled logit", "segments": "Segments", "hb": "Hierarchical Bayes"}
 FOLDS = 4
@@ -132,7 +131,7 @@ def held_out_job(
     refits: list[_Refit] = []
     yield Progress("Refitting", 0, len(pieces))
     with closing(in_waves(partial(_refit, answers, fold, dict(models), seed), pieces, executor)) as waves:
-        for wave in _unwarned(waves):
+        for wave in waves:
             refits = refits + wave
             result = partial(_gathered, answers, fold, tuple(models), refits, over)
             yield Progress(
@@ -184,7 +183,7 @@ def _refit(
     own_seed = int(np.random.SeedSequence([seed, 1, number]).generate_state(1)[0])
     job = _JOBS[estimator](answers.select_tasks(fold != number), seed=own_seed, **_SHORT[estimator] | given)
     try:
-        with closing(job):
+        with closing(job), QUIET.set(True):  # `comparable` counts the tasks that confounding costs
             for record in job:
                 if settled := record.figures.get("r_hat", np.inf) <= _SETTLED:
                     break
@@ -214,17 +213,6 @@ def _gathered(
         notes.insert(0, f"Validation was stopped after {complete} of {fold.max() + 1} folds.")
     everything = HeldOut(answers, models, probabilities, over, complete, tuple(notes), interrupted)
     return everything.select_tasks((fold >= 0) & (fold < complete))
-
-
-def _unwarned(waves: Generator[list[_Refit]]) -> Generator[list[_Refit]]:
-    """Without warnings about what a part of the answers cannot tell apart. `comparable` counts the cost."""
-    while True:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConjointWarning)
-            wave = next(waves, None)
-        if wave is None:
-            return
-        yield wave
 
 
 def _keywords(*functions: Callable[..., Any]) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from ..algorithms.design_arrays import coincidences, j2, j2_bounds
 from ..algorithms.design_grouping import group
 from ..algorithms.design_rules import random_state
-from ..algorithms.threads import cores, in_parallel
+from ..algorithms.executors import in_waves
 from ..core.errors import ConjointError, listing
 from .arrays import MOST_RUNS, ArraySearch, judge_array
 from .efficient import Step
@@ -122,11 +122,10 @@ class Annealing:
         }
         made: list[_Version] = []
         levels = np.zeros((self.versions, *frame.given.shape), dtype=np.int32)
-        while len(made) < self.versions:
-            wave = range(len(made), min(len(made) + 8 * cores(), self.versions))
-            made += in_parallel(partial(self._version, first), wave)
-            levels[wave] = [made[version].tasks for version in wave]
-            figures = {**figures, "energy": np.mean([made[version].energies for version in wave], axis=0)}
+        for wave in in_waves(partial(self._version, first), range(self.versions)):
+            levels[len(made) : len(made) + len(wave)] = [version.tasks for version in wave]
+            made += wave
+            figures = {**figures, "energy": np.mean([version.energies for version in wave], axis=0)}
             notes = partial(self._notes, first, made)
             yield Step(
                 "Grouping products into tasks", len(made), self.versions, levels[: len(made)], figures, notes

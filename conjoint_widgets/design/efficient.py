@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..algorithms.design_rules import random_state
-from ..algorithms.design_search import Goal, all_moves, anneal
-from ..algorithms.threads import cores, in_parallel
+from ..algorithms.design_search import Goal, Run, all_moves, anneal
+from ..algorithms.executors import in_waves
 from .model import Model, d_error, d_error_bound
 from .rules import Frame
 
@@ -32,6 +32,14 @@ class Step(NamedTuple):
     levels: np.ndarray | None
     figures: dict[str, Any]
     notes: Callable[[], list[str]] = list
+
+
+class _Found(NamedTuple):
+    sweeps: int
+    block: int
+    score: float
+    levels: np.ndarray
+    information: np.ndarray  # summed over the block's versions
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +126,7 @@ class Search:
         straying[[0, -1]] = 1
         return np.column_stack([temperature, np.minimum(1, along * 1.25) ** 3, straying])
 
-    def _run(self, piece: tuple[int, int, int]) -> tuple[float, np.ndarray, np.ndarray]:
+    def _run(self, piece: tuple[int, int, int]) -> _Found:
         number, sweeps, block = piece
         frame, rng = self.frame, np.random.default_rng([self.seed, 2, block, number])
         if self.start is None:
@@ -128,21 +136,14 @@ class Search:
             keys = np.array(
                 [frame.mend(tasks, held, rng) for tasks, held in zip(levels, locked, strict=True)]
             )
-        score = anneal(
-            self.model.features,
-            self._goal(block),
-            frame.rules._replace(may_repeat=self.may_repeat and number % 2 == 1),
-            levels,
-            locked,
-            keys,
-            rng.permutation(self._moves),
-            self._schedule(sweeps),
-            random_state(rng),
-            len(frame.study.status_quo) > 0,
+        rules = frame.rules._replace(may_repeat=self.may_repeat and number % 2 == 1)
+        run = Run(
+            levels, locked, keys, rng.permutation(self._moves), self._schedule(sweeps), random_state(rng)
         )
+        score = anneal(self.model.features, self._goal(block), rules, run, bool(frame.study.status_quo))
         if len(set(keys[0, : frame.tasks])) < frame.tasks:
             score -= _REPEAT_GAIN * self.model.coding.n_parameters
-        return score, levels, self.model.pooled(levels) * len(levels)
+        return _Found(sweeps, block, score, levels, self.model.pooled(levels) * len(levels))
 
     @cached_property
     def _bound(self) -> float:
@@ -153,33 +154,27 @@ class Search:
             return d_error_bound(study.level_counts, self.frame.tasks, self.frame.alternatives)
         return np.nan
 
-    def _waves(self) -> Iterator[list[tuple[int, int, int]]]:
-        """(run, sweeps, block) pieces, about a tenth of a second's worth at a time."""
+    def _waves(self) -> Iterator[list[_Found]]:
+        """The runs of each length end before longer ones begin, which a perfect design makes needless."""
         for sweeps, runs in groupby(enumerate(self._runs()), key=lambda run: run[1]):
             pieces = [(number, sweeps, block) for number, _ in runs for block in range(len(self._blocks))]
-            size = cores() * max(1, int(1e6 / ((sweeps + 2) * self._sweep_steps * len(self._blocks[0]))))
-            yield from (pieces[start : start + size] for start in range(0, len(pieces), size))
+            yield from in_waves(self._run, pieces)
 
     def steps(self) -> Iterator[Step]:
         blocks = self._blocks
         levels = np.zeros((self.versions, *self.frame.given.shape), dtype=np.int32)
         scores, information = np.full(len(blocks), np.nan), np.zeros((self.model.coding.n_parameters,) * 2)
         done, total, history = 0, sum(self._runs()) * len(blocks), []
+        may_be_perfect = self.versions == 1 and not self.overlap
         for wave in self._waves():
-            for (_, sweeps, block), (score, found, gained) in zip(
-                wave, in_parallel(self._run, wave), strict=True
-            ):
+            for sweeps, block, score, found, gained in wave:
                 done += sweeps
                 if np.isnan(scores[block]) or score > scores[block] + 1e-6:
                     if not np.isnan(scores[block]):
                         gained = gained - self.model.pooled(levels[blocks[block]]) * len(found)
                     scores[block], levels[blocks[block]] = np.nan_to_num(score, nan=-np.inf), found
                     information += gained
-                    if (
-                        self.versions == 1
-                        and not self.overlap
-                        and d_error(information) <= self._bound * (1 + 1e-9)
-                    ):
+                    if may_be_perfect and d_error(information) <= self._bound * (1 + 1e-9):
                         done = total
                         break
             complete = not np.isnan(scores).any()

@@ -1,18 +1,18 @@
 """Segments of respondents with like preferences: latent class logit (white paper, chapter 3)."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from math import isfinite
 from numbers import Real
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..algorithms.executors import in_waves
 from ..algorithms.mixture import Climb, Mixture
-from ..algorithms.threads import cores, in_parallel, serial_blas
+from ..algorithms.threads import serial_blas
 from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.errors import ConjointError, ConjointWarning, check_count
@@ -91,27 +91,28 @@ def latent_class_job(
         mixture = Mixture(problem.choices, problem.basis, weights, penalty / PRIOR_VARIANCE)
         # The prior keeps the centre of the starts finite, whatever the penalty.
         centre = mixture._replace(precision=1 / PRIOR_VARIANCE)
-        pooled = centre.climb(centre.at(np.zeros((1, problem.basis.shape[1])), np.zeros(1)), 1e-6).point.free[
-            0
-        ]
+        origin = centre.at(np.zeros((1, problem.basis.shape[1])), np.zeros(1))
+        (pooled,) = centre.climb(origin, 1e-6).point.free
 
     planned = {count: 1 if count == 1 else starts or _STARTS * (count - 1) for count in counts}
     best: dict[int, Climb] = {}
     tried: dict[int, list[tuple[float, np.ndarray]]] = {count: [] for count in counts}
+
+    def waves(count: int) -> Iterator[list[Climb]]:
+        while (first := len(tried[count])) < planned[count]:  # the plan may grow at its end
+            yield from in_waves(partial(mixture.start, pooled, count, seed), range(first, planned[count]))
+
     for count in counts:
-        batch = cores()
-        while (first := len(tried[count])) < planned[count]:
-            began, numbers = perf_counter(), range(first, min(first + batch, planned[count]))
-            for climb in in_parallel(partial(mixture.start, pooled, count, seed), numbers):
+        for wave in waves(count):
+            for climb in wave:
                 tried[count].append((climb.point.objective, climb.trace))
                 if count not in best or climb.point.objective > best[count].point.objective:
                     best[count] = climb
-            batch *= 2 if perf_counter() - began < 0.07 else 1
-            if numbers.stop == planned[count]:
+            if last := len(tried[count]) == planned[count]:
                 with serial_blas():
                     best[count] = mixture.climb(best[count].point, 1e-10)
             table = _criteria(best, tried, weights)
-            if numbers.stop == planned[count] and not starts:
+            if last and not starts:
                 if not table["chosen"][count]:
                     # Past the elbow, larger counts only complete the curve.
                     planned |= {later: _STARTS for later in counts if later > count}
@@ -141,8 +142,11 @@ def _criteria(
         ends = np.array([objective for objective, _ in tried[count]])
         starts = {"starts": len(ends), "starts_at_best": int((ends > ends.max() - _SAME_SOLUTION).sum())}
         rows[count] = {**criteria(climb.point, weights), **starts}
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("segments")
-    return table.assign(chosen=table.index == choose_count({count: rows[count]["bic"] for count in rows})[0])
+    chosen = choose_count({count: row["bic"] for count, row in rows.items()})[0]
+    return pd.DataFrame(
+        [row | {"chosen": count == chosen} for count, row in rows.items()],
+        pd.Index(list(rows), name="segments"),
+    )
 
 
 def _result(

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,9 @@ from ..core.coding import Coding
 from ..core.confounding import Confounding
 from ..core.errors import ConjointError, ConjointWarning
 from .identification import find_confounding
+
+QUIET = ContextVar("QUIET", default=False)
+"""Set by a caller that fits parts of the answers, and itself reports what those cannot tell apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,7 @@ def prepare(answers: Answers, coding: Coding) -> Problem:
     at_zero = derivatives(choices, np.zeros(coding.n_parameters))
     contrasts = orthonormal_contrasts(coding, np.sqrt(np.diag(at_zero.information) / len(answers.chosen)))
     confounding, basis, groups = find_confounding(answers, coding, contrasts, at_zero.information)
-    for note in confounding.notes:
+    for note in () if QUIET.get() else confounding.notes:
         warnings.warn(note, ConjointWarning, stacklevel=2)
     return Problem(answers, coding, choices, basis, groups, confounding, at_zero.log_likelihoods)
 

@@ -5,11 +5,10 @@ import pytest
 from studies import PHONE_WORTHS, PHONES, appendix_design, numbered_study
 
 import conjoint_widgets as cw
-from conjoint_widgets.algorithms import threads
+from conjoint_widgets.algorithms import executors, threads
 from conjoint_widgets.algorithms.design_grouping import set_energy
 from conjoint_widgets.algorithms.design_rules import random_state
-from conjoint_widgets.algorithms.design_search import Goal, all_moves, anneal
-from conjoint_widgets.design import efficient
+from conjoint_widgets.algorithms.design_search import Goal, Run, all_moves, anneal
 from conjoint_widgets.design.annealing import scaled_worths
 from conjoint_widgets.design.model import Model, ranked_part_worths
 from conjoint_widgets.design.rules import Frame, rules_of
@@ -71,9 +70,8 @@ def test_the_search_scores_what_plain_algebra_scores_and_stops_at_a_local_optimu
         levels, keys = frame.start(1, rng)
         levels[0, 0, 0, 1] = -1 if not sweeps else levels[0, 0, 0, 1]  # an attribute that is not shown
         schedule, moves = np.tile([0.0, 0, 1], (sweeps, 1)), all_moves((3, 3, 4), 3)
-        score = anneal(
-            model.features, goal, frame.rules, levels, frame.locked, keys, moves, schedule, random_state(rng)
-        )
+        run = Run(levels, frame.locked, keys, moves, schedule, random_state(rng))
+        score = anneal(model.features, goal, frame.rules, run)
         best = np.linalg.slogdet(model.pooled(levels))[1]
         gaps.append(score - best)
     assert gaps[0] == pytest.approx(gaps[1], abs=0.01)
@@ -87,7 +85,7 @@ def test_the_search_scores_what_plain_algebra_scores_and_stops_at_a_local_optimu
 @pytest.mark.parametrize("method", METHODS)
 def test_one_seed_gives_one_design_on_any_number_of_cores(method, monkeypatch):
     def made(cores, seed):
-        for module in (threads, efficient):
+        for module in (threads, executors):
             monkeypatch.setattr(module, "cores", lambda: cores)
         return [quick(PHONES, method=method, versions=versions, seed=seed).levels for versions in (1, 25)]
 

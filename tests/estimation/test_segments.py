@@ -11,10 +11,9 @@ from scipy.stats import chi2_contingency
 from studies import PHONE_WORTHS, PHONES, appendix_design, appendix_worths, phone_answers, random_design
 
 import conjoint_widgets as cw
-from conjoint_widgets.algorithms import threads
+from conjoint_widgets.algorithms import executors, threads
 from conjoint_widgets.algorithms.mixture import Mixture
 from conjoint_widgets.core.coding import Coding
-from conjoint_widgets.fit import latent_class
 from conjoint_widgets.fit.inference import information_criteria
 from conjoint_widgets.fit.problem import prepare
 from conjoint_widgets.fit.segment_count import choose_count, elbow_ratios
@@ -172,7 +171,7 @@ def test_a_segment_that_never_picks_none_is_flagged(penalty, status):
 
 def test_one_seed_gives_one_result_and_a_stopped_search_says_so(answers, fit, monkeypatch):
     monkeypatch.setattr(threads, "cores", lambda: 1)
-    monkeypatch.setattr(latent_class, "cores", lambda: 1)
+    monkeypatch.setattr(executors, "cores", lambda: 1)
     job = cw.latent_class_job(answers, segments=[1, 2, 3], starts=4)
     early = next(record for record in job if record.figures["segments"] == 2).result()
     assert early.interrupted and "stopped early" in repr(early)
