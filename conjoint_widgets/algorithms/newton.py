@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .choices import Choices
-from .logit import Derivatives, derivatives
+from .logit import Derivatives, derivatives, log_likelihoods, shared, workspace
 
 TOLERANCE = 1e-10
 """The search ends when a full step promises less log-likelihood than this."""
@@ -15,6 +15,8 @@ TOLERANCE = 1e-10
 _FLAT = 1e-8  # the share of its information at equal shares below which a direction is undetermined
 _RIDGE = 1e-13
 _MOST_STEPS = 200
+_LEAST_SHRINKAGE = 3  # of the promised gain in one step, below which a borrowed curvature is too far off
+_WELL_INFORMED = 1e-4
 
 
 class Maximum(NamedTuple):
@@ -54,6 +56,38 @@ def maximise(choices: Choices, start: np.ndarray, basis: np.ndarray, weights: np
     return Maximum(beta, at, steps, False)
 
 
+def maximise_near(
+    choices: Choices,
+    start: np.ndarray,
+    basis: np.ndarray,
+    weights: np.ndarray,
+    covariance: np.ndarray,
+    precision: float = 0.0,
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The maximum over start + basis @ free, by steps that borrow a similar problem's inverse information.
+
+    Such a step costs a fraction of Newton's, which computes the information. Returns the coefficients and
+    their scores (parameter, seat), or None if the steps do not close in quickly.
+
+    weights: by seat. precision: that of a normal prior on each free parameter.
+    """
+    lanes, work = shared(choices, start), workspace(choices)
+    values, scores = np.empty(len(weights)), np.empty((len(start), len(weights)))
+    beta, free, promised = start, np.zeros(basis.shape[1]), np.inf
+    while True:
+        log_likelihoods(choices, lanes, values, scores, work)
+        gradient = np.dot(scores, weights) @ basis - precision * free  # unlike @, dot releases the GIL here
+        step = covariance @ gradient
+        gain = gradient @ step
+        if gain < TOLERANCE:
+            return beta, scores
+        if not gain < promised / _LEAST_SHRINKAGE:
+            return None
+        promised, free = gain, free + step
+        beta = start + basis @ free
+        lanes[:] = beta[:, None]
+
+
 def split_flat(basis: np.ndarray, information: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A whitened basis, split into the directions that a maximum determines and those that it does not.
 
@@ -75,18 +109,46 @@ class Resampling:
     seed: int
 
     @cached_property
+    def _counted(self) -> np.ndarray:
+        return np.flatnonzero(self.weights)
+
+    @cached_property
+    def _covariance(self) -> np.ndarray:
+        return np.linalg.inv(self.basis.T @ self.maximum.at.information @ self.basis)
+
+    @cached_property
     def _influence(self) -> np.ndarray:
-        basis, at = self.basis, self.maximum.at
-        return at.scores @ basis @ np.linalg.solve(basis.T @ at.information @ basis, basis.T)
+        return self.maximum.at.scores @ self.basis @ self._covariance @ self.basis.T
 
     def refit(self, resample: int) -> tuple[np.ndarray, np.ndarray]:
         """One resample's coefficients, and the directions (parameter, direction) that it leaves undetermined.
 
         Each resample has its own random stream, so the result does not depend on how they are shared out.
         """
-        basis, counted = self.basis, np.flatnonzero(self.weights)
-        drawn = np.random.default_rng([self.seed, 1, resample]).choice(counted, len(counted))
+        basis, counted = self.basis, self._counted
+        drawn = counted[
+            np.random.default_rng([self.seed, 1, resample]).integers(len(counted), size=len(counted))
+        ]
         weights = self.weights * np.bincount(drawn, minlength=len(self.weights))
         # The first Newton step needs no pass over the data.
-        refit = maximise(self.choices, self.maximum.coefficients + weights @ self._influence, basis, weights)
+        start, seated = (
+            self.maximum.coefficients + np.dot(weights, self._influence),
+            self.choices.seated(weights),
+        )
+        if near := maximise_near(self.choices, start, basis, seated, self._covariance):
+            beta, scores = near
+            scores *= np.sqrt(seated)
+            # A direction in which the drawn respondents' scores vary is one that their answers determine.
+            if _exceeds(basis.T @ np.dot(scores, scores.T) @ basis, _WELL_INFORMED):
+                return beta, basis[:, :0]
+        refit = maximise(self.choices, start, basis, weights)
         return refit.coefficients, split_flat(basis, refit.at.information)[1] if refit.converged else basis
+
+
+def _exceeds(matrix: np.ndarray, least: float) -> bool:
+    """Whether every eigenvalue of a symmetric matrix is above `least`."""
+    try:
+        np.linalg.cholesky(matrix - least * np.eye(len(matrix)))
+    except np.linalg.LinAlgError:
+        return False
+    return True

@@ -17,6 +17,7 @@ from scipy.linalg import block_diag
 from ..algorithms.executors import in_waves
 from ..algorithms.logit import derivatives, respondent_log_likelihoods
 from ..algorithms.mixture import Mixture
+from ..algorithms.newton import maximise_near
 from ..algorithms.threads import serial_blas
 from ..core.answers import Answers
 from ..core.coding import Coding
@@ -128,14 +129,22 @@ class _Trial:
         answers, coding = self.answers, _with(self.coding, pair) if pair else self.coding
         blocks = [*coding.blocks(answers.levels, answers.is_none), self.offsets[:, None]]
         choices = pack_answers(answers, blocks, self.offsets)
-        information = derivatives(choices, np.zeros(choices.n_parameters)).information
+        weights, result = relative_weights(answers.respondents.weights), np.empty(len(self.fold))
+        zero = np.zeros(choices.n_parameters)
+        information = derivatives(choices, zero).information
         spreads = np.sqrt(np.diag(information) / len(answers.chosen))
         basis = block_diag(orthonormal_contrasts(coding, spreads), 1.0)
-        weights, result = relative_weights(answers.respondents.weights), np.empty(len(self.fold))
+        # The predictions leave little to explain, so the information at zero is near that of each fold.
+        each = basis.T @ information @ basis / len(weights)
         for left_out in (self.fold == number for number in range(_FOLDS)):
-            logit = Mixture(choices, basis, weights * ~left_out, _PRECISION)
-            free = logit.climb(logit.at(np.zeros((1, basis.shape[1])), np.zeros(1)), 1e-7).point.free[0]
-            result[left_out] = respondent_log_likelihoods(choices, basis @ free)[left_out]
+            kept = weights * ~left_out
+            covariance = np.linalg.inv(each * kept.sum() + _PRECISION * np.eye(len(each)))
+            if near := maximise_near(choices, zero, basis, choices.seated(kept), covariance, _PRECISION):
+                beta = near[0]
+            else:
+                logit = Mixture(choices, basis, kept, _PRECISION)
+                beta = basis @ logit.climb(logit.at(zero[None], np.zeros(1)), 1e-7).point.free[0]
+            result[left_out] = respondent_log_likelihoods(choices, beta)[left_out]
         return result
 
 
