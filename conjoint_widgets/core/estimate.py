@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil, floor
 
 import numpy as np
 
@@ -25,14 +26,21 @@ class Estimate:
         check_confidence(confidence)
         if not len(self.draws):
             return np.full(self.value.shape, np.nan), np.full(self.value.shape, np.nan)
-        # With a few hundred draws, only these plotting positions give the stated coverage.
-        low, high = np.quantile(self.draws, [(1 - confidence) / 2, (1 + confidence) / 2], 0, method="weibull")
-        return low, high
+        ranked = np.moveaxis(self.draws, 0, -1).copy()
+        ranked.sort()  # NumPy's vectorised sort is several times faster than the selection in its quantile
+        return _quantile(ranked, (1 - confidence) / 2), _quantile(ranked, (1 + confidence) / 2)
 
     def columns(self, name: str, confidence: float = 0.95) -> dict[str, np.ndarray]:
         """The table columns `name`, low and high."""
         low, high = self.interval(confidence)
         return {name: self.value.ravel(), "low": low.ravel(), "high": high.ravel()}
+
+
+def _quantile(ranked: np.ndarray, share: float) -> np.ndarray:
+    """Along the last axis. With a few hundred draws, only Weibull's positions give the stated coverage."""
+    place = min(max(share * (ranked.shape[-1] + 1) - 1, 0), ranked.shape[-1] - 1)
+    below, above = (ranked[..., end].astype(float) for end in (floor(place), ceil(place)))
+    return np.where(np.isnan(ranked[..., -1]), np.nan, below + (above - below) * (place % 1))
 
 
 def check_confidence(confidence: float) -> None:

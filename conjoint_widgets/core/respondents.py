@@ -9,6 +9,7 @@ import pandas as pd
 
 from .errors import ConjointError, suggestion
 from .labels import label_of, natural_order
+from .structure import as_list
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,13 @@ class Respondents:
         traits = self.traits.iloc[indices].reset_index(drop=True)
         return Respondents(self.ids[indices], traits, self.weights[indices])
 
+    def marked(self, keep: Any) -> np.ndarray:
+        """A mark for each person, checked so that a list of identifiers cannot pass for one."""
+        marks = np.asarray(keep)
+        if marks.shape != (len(self),) or not np.isin(marks, [0, 1]).all():
+            raise ConjointError(f"Mark each of the {len(self):,} respondents True or False, in their order.")
+        return marks.astype(bool)
+
     def trait(self, name: str) -> pd.Series:
         """One trait, named in any letter case."""
         columns = [str(column) for column in self.traits.columns]
@@ -45,8 +53,7 @@ class Respondents:
         keep = np.ones(len(self), dtype=bool)
         for name, values in wanted.items():
             labels = self.trait(name).astype(object).map(label_of, na_action="ignore")
-            several = isinstance(values, Iterable) and not isinstance(values, str)
-            asked = [label_of(value) for value in (values if several else [values])]
+            asked = [label_of(value) for value in as_list(values)]
             for value in asked:
                 if not (labels == value).any():
                     valid = natural_order(labels.dropna())

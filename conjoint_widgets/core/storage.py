@@ -1,4 +1,8 @@
-"""Saving and loading results: a zip of JSON and arrays, which can hold no code."""
+"""Saving and loading results: a zip of JSON and arrays, which can hold no code.
+
+A record is stored under its module, its name and its fields' names, so none of these may change. It may gain
+a field that has a plain default. tests/stored holds files of each release, which must go on opening.
+"""
 
 import dataclasses
 import hashlib
@@ -18,8 +22,9 @@ import pandas as pd
 from .errors import ConjointError
 from .files import replacing
 from .table import Table
+from .utilities import is_repeated
 
-FORMAT = 1
+FORMAT = 2
 _PACKAGE = __name__.partition(".")[0]
 _CONTENTS = "contents.json"
 _MOMENTS: dict[str, Any] = {"datetime": datetime, "date": date, "time": time}
@@ -38,6 +43,7 @@ def save(value: Any, path: str | PathLike[str]) -> None:
             entry = zipfile.ZipInfo(f"{number}.npy")
             # Draws do not compress, and trying takes longer than a fit.
             entry.compress_type = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
+            entry.compress_level = 1
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
@@ -45,7 +51,7 @@ def save(value: Any, path: str | PathLike[str]) -> None:
 def load(path: str | PathLike[str]) -> Any:
     """What `save` wrote. Only this package's own types are built, so a stranger's file runs no code."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(Path(path).expanduser()) as archive:
             contents = json.loads(archive.read(_CONTENTS))
             if contents["format"] > FORMAT:
                 raise _OtherVersionError
@@ -70,7 +76,8 @@ def fingerprint(value: Any) -> str:
     arrays: list[np.ndarray] = []
     digest = hashlib.sha256(json.dumps(_encode(value, arrays)).encode())
     for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(array.ravel().view(np.uint8))
     return digest.hexdigest()
 
 
@@ -103,6 +110,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.hasobject:
             return ["objects", *each([value.shape, value.ravel().tolist()])]
+        if is_repeated(value):
+            return ["repeated", *each([value[0], value.shape])]
         arrays.append(value)
         return ["array", len(arrays) - 1]
     if isinstance(value, pd.DataFrame):
@@ -117,7 +126,10 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         return ["index", *each([levels, list(value.names)])]
     kind = type(value)
     if dataclasses.is_dataclass(kind) and kind.__module__.startswith(f"{_PACKAGE}."):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
+        # A field that an older file lacked stays out, so that the fingerprints in that file still hold.
+        fields = {
+            one.name: getattr(value, one.name) for one in dataclasses.fields(kind) if one.name in vars(value)
+        }
         return ["record", kind.__module__, kind.__name__, _encode(fields, arrays)]
     raise ConjointError(
         f"A {kind.__name__} cannot be saved. Save a study, design, answers, fit or table, or a dict of them."
@@ -184,7 +196,9 @@ def _record(module: str, name: str, fields: dict[str, Any]) -> Any:
         raise _OtherVersionError from error
     if not (isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__ == module):
         raise ValueError(name)
-    if set(fields) != {field.name for field in dataclasses.fields(kind)}:
+    defaults = {one.name: one.default for one in dataclasses.fields(kind)}
+    needed = {name for name, default in defaults.items() if default is dataclasses.MISSING}
+    if not needed <= fields.keys() <= defaults.keys():  # the class itself supplies the others
         raise _OtherVersionError
     record = object.__new__(kind)  # the fields are stored as built, which a constructor may not take
     vars(record).update(fields)
@@ -197,6 +211,7 @@ _BUILDERS: dict[str, Any] = {
     "path": Path,
     "slice": slice,
     "objects": lambda shape, cells: np.fromiter(cells, dtype=object, count=len(cells)).reshape(shape),
+    "repeated": np.broadcast_to,
     "frame": _frame,
     "series": _series,
     "range": lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),

@@ -63,25 +63,33 @@ class Utilities:
         columns = pd.MultiIndex.from_tuples(keys, names=["attribute", "level"])
         return noted(pd.DataFrame(self.coefficients @ rows.T, index=self.units, columns=columns), self.notes)
 
-    def evaluate(self, statistic: Statistic, *, chunked: bool = True) -> Estimate:
+    def evaluate(self, statistic: Statistic) -> Estimate:
         """A figure for the population, with draws that include the sampling of respondents.
 
         The weights that `statistic` gets sum to one over units. Two figures from the same utilities share
-        their draws and weights, so their difference is paired. Turn `chunked` off for a compiled statistic
-        that allocates nothing large.
+        their draws and weights, so their difference is paired.
         """
-        step = max(1, _CHUNK // self.coefficients.size if chunked else len(self.draws))
+        step = max(1, _CHUNK // self.coefficients.size)
         chunks = [slice(start, start + step) for start in range(0, len(self.draws), step)]
-        figures = [statistic(self.draws[chunk], self._weightings[:, chunk]) for chunk in chunks]
         if self.posterior:
+            figures = [statistic(self.draws[chunk], self._weightings(chunk)) for chunk in chunks]
             steady, resampled = np.concatenate(figures, axis=1)
             return Estimate(steady.mean(axis=0, dtype=float), resampled)
         value = np.asarray(statistic(self.coefficients[None], self.weights[None, None])[0, 0])
-        return Estimate(value, np.concatenate([np.empty((0, *value.shape)), *(part[1] for part in figures)]))
+        if is_repeated(self.draws):  # only the weights differ
+            figures = [statistic(self.draws[:1], self._weightings(slice(None))[1:].swapaxes(0, 1))[:, 0]]
+        else:
+            figures = [statistic(self.draws[chunk], self._weightings(chunk)[1:])[0] for chunk in chunks]
+        return Estimate(value, np.concatenate([np.empty((0, *value.shape)), *figures]))
 
     def average(self, per_unit: Callable[[np.ndarray], np.ndarray]) -> Estimate:
         """The population's mean of a figure that maps (draw, unit, parameter) to (draw, unit, figure)."""
-        return self.evaluate(lambda draws, weights: (weights[:, :, None, :] @ per_unit(draws))[:, :, 0])
+        return self.evaluate(lambda draws, weights: (weights.swapaxes(0, 1) @ per_unit(draws)).swapaxes(0, 1))
+
+    @cached_property
+    def means(self) -> Estimate:
+        """The population's mean of each coefficient."""
+        return self.average(lambda draws: draws)
 
     def at_means(self) -> Utilities:
         """The same, with each unit's coefficients taken as known."""
@@ -93,7 +101,7 @@ class Utilities:
 
     def select_respondents(self, keep: np.ndarray) -> Utilities:
         """The utilities of the respondents marked True."""
-        indices = np.flatnonzero(keep)
+        indices = np.flatnonzero(self.respondents.marked(keep))
         people = self.respondents.take(indices)
         if not people.weights.sum() > 0:
             raise ConjointError("This group has nobody with a weight above zero. Ask for a wider group.")
@@ -128,17 +136,21 @@ class Utilities:
         )
 
     def _take_units(self, indices: np.ndarray) -> Utilities:
+        distinct = self.draws[:1] if is_repeated(self.draws) else self.draws
+        draws = distinct.take(indices, axis=1)
         return replace(
             self,
             coefficients=self.coefficients[indices],
             units=self.units[indices],
-            draws=self.draws.take(indices, axis=1),
+            draws=draws
+            if distinct is self.draws
+            else np.broadcast_to(draws, (len(self.draws), *draws.shape[1:])),
             weight_draws=self.weight_draws.take(indices, axis=1),
         )
 
-    @cached_property
-    def _weightings(self) -> np.ndarray:
-        resampled = self.weights * self.weight_draws
+    def _weightings(self, draws: slice) -> np.ndarray:
+        """(weighting, draw, unit): the units' own weights, and then the resampled ones."""
+        resampled = self.weights * self.weight_draws[draws]
         resampled /= resampled.sum(axis=1, keepdims=True)
         return np.stack([np.broadcast_to(self.weights, resampled.shape), resampled])
 
@@ -146,6 +158,11 @@ class Utilities:
         units, parameters = self.coefficients.shape
         size = f"Utilities: {units:,} × {parameters} ({self.units.name} × parameter), {len(self.draws)} draws"
         return "\n".join([size, *(f"- {note}" for note in self.notes)])
+
+
+def is_repeated(array: np.ndarray) -> bool:
+    """Whether all rows are one row in memory, as the draws of imported part-worths are."""
+    return array.ndim > 1 and array.size > 0 and len(array) > 1 and array.strides[0] == 0
 
 
 def utilities_of(fit: object) -> Utilities:

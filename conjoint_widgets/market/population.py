@@ -10,7 +10,7 @@ from ..algorithms.lanes import LANES
 from ..algorithms.shares import Markets, block_shares, side_by_side
 from ..algorithms.threads import in_parallel
 from ..core.estimate import Estimate
-from ..core.utilities import Utilities
+from ..core.utilities import Utilities, is_repeated
 from .product import Product, Specification, build_product
 
 _KEPT_BYTES = 256 * 2**20  # draws beyond this are laid out afresh on each use, so they are not held twice
@@ -31,6 +31,7 @@ class Population:
         self._weights = utilities.weights
         self._steady = utilities.weights.astype(self.dtype)
         self._point = None if utilities.posterior else side_by_side(utilities.coefficients[None], float)
+        self._every = side_by_side(self._draws[:1], self.dtype) if is_repeated(self._draws) else None
         self._kept: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def shares(self, markets: Markets, *, intervals: bool) -> Estimate:
@@ -61,9 +62,9 @@ class Population:
         draws = slice(block * LANES, (block + 1) * LANES)
         weights = self._weights * self._factors[draws]
         weights /= weights.sum(axis=1, keepdims=True)
-        beta = side_by_side(self._draws[draws], self.dtype)
+        beta = side_by_side(self._draws[draws], self.dtype) if self._every is None else self._every
         laid_out = beta, side_by_side(weights, self.dtype)
-        if (block + 1) * beta.nbytes <= _KEPT_BYTES:
+        if self._every is not None or (block + 1) * beta.nbytes <= _KEPT_BYTES:
             self._kept[block] = laid_out
         return laid_out
 

@@ -32,6 +32,6 @@ def combination_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
             label = " + ".join("–" if level == NOT_SHOWN else one.levels[level] for one, level in pairs)
             keys.append((" + ".join(one.name for one in attributes), label))
         blocks.append(rows[order] - rows.mean(axis=0))
-    means = utilities.average(lambda draws: draws).map(lambda mean: mean @ np.vstack(blocks).T)
+    means = utilities.means.map(lambda mean: mean @ np.vstack(blocks).T)
     table = pd.DataFrame(keys, columns=["attribute", "level"])
     return noted(table.assign(**means.columns("part_worth", confidence)), utilities.notes)

@@ -7,6 +7,7 @@ from ..core.answers import NOT_SHOWN
 from ..core.confounding import Tangle
 from ..core.table import Table, noted
 from ..core.utilities import Utilities, utilities_of
+from .pairs import main_effects_note
 from .part_worths import level_table
 
 TESTED_LEVELS = "Importance holds only for the levels tested: a wider range makes an attribute matter more."
@@ -44,8 +45,8 @@ def level_performance(fit: object, *, from_means: bool = False, confidence: floa
     rows = utilities.confounding.part_worth_rows(utilities.coding)[1]
 
     def performance(draws: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        means = (weights[:, :, None, :] @ draws)[:, :, 0]
-        return means @ rows.T * _per_total_range(spans, means)
+        means = weights.swapaxes(0, 1) @ draws
+        return (means @ rows.T * _per_total_range(spans, means)).swapaxes(0, 1)
 
     table = level_table(utilities, utilities.evaluate(performance).columns("performance", confidence), *notes)
     return table.iloc[: len(table) - bool(utilities.coding.study.none)]
@@ -93,7 +94,7 @@ def _spans(utilities: Utilities) -> tuple[dict[str, np.ndarray], list[str]]:
     names = coding.study.names
     comparable = [confounding.comparable_levels(coding, index) for index in range(len(names))]
     spans = {index: (name, coding.level_rows(index)[comparable[index]]) for index, name in enumerate(names)}
-    notes = []
+    notes = main_effects_note(coding)
     for tangle in confounding.tangles:
         joint = joint_rows(utilities, tangle, comparable)
         if joint is not None and all(index in spans for index in tangle.attributes):

@@ -3,8 +3,20 @@
 import numpy as np
 import pandas as pd
 
+from ..core.coding import Coding
+from ..core.errors import listing
 from ..core.table import Table, noted
 from ..core.utilities import utilities_of
+
+
+def main_effects_note(coding: Coding, *advice: str) -> list[str]:
+    """For a table that leaves the model's interactions out, a note that says so."""
+    names = [term.name for term in coding.terms if len(term.attributes) == 2]
+    note = (
+        f"The model includes {listing(names, at_most=4)}. These figures take each level's effect at the"
+        " average of the attribute that it interacts with, so they leave out what particular pairs add."
+    )
+    return [" ".join([note, *advice])] if names else []
 
 
 def interaction_effects(fit: object, *, confidence: float = 0.95) -> Table:
@@ -23,6 +35,6 @@ def interaction_effects(fit: object, *, confidence: float = 0.95) -> Table:
         blocks[-1][:, term.columns] = np.kron(first.shown_table, second.shown_table)
     rows = np.vstack(blocks)
     rows[~utilities.confounding.estimable(rows)] = np.nan
-    means = utilities.average(lambda draws: draws).map(lambda mean: mean @ rows.T)
+    means = utilities.means.map(lambda mean: mean @ rows.T)
     table = pd.DataFrame(keys, columns=["interaction", "first", "second"])
     return noted(table.assign(**means.columns("effect", confidence)), utilities.notes)

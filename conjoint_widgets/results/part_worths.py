@@ -26,7 +26,7 @@ def mean_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
     """How much is each level liked, on average? attribute, level, part_worth, low, high."""
     utilities = utilities_of(fit)
     rows = utilities.confounding.part_worth_rows(utilities.coding)[1]
-    means = utilities.average(lambda draws: draws).map(lambda mean: mean @ rows.T)
+    means = utilities.means.map(lambda mean: mean @ rows.T)
     return level_table(utilities, means.columns("part_worth", confidence))
 
 
@@ -62,9 +62,10 @@ def heterogeneity(fit: object, *, confidence: float = 0.95) -> Table:
     groups = [np.flatnonzero(known & (names == name)) for name in utilities.coding.study.names]
 
     def is_favourite(draws: np.ndarray) -> np.ndarray:
-        result = np.full((len(draws), len(rows), draws.shape[1]), np.nan, dtype=draws.dtype)
+        every = np.nan_to_num(rows).astype(draws.dtype) @ draws.swapaxes(1, 2)
+        result = np.full_like(every, np.nan)
         for group in filter(len, groups):
-            worths = rows[group].astype(draws.dtype) @ draws.swapaxes(1, 2)
+            worths = every[:, group]
             best = worths == worths.max(axis=1, keepdims=True)
             result[:, group] = best / best.sum(axis=1, keepdims=True, dtype=draws.dtype)
         return result.swapaxes(1, 2)

@@ -13,6 +13,7 @@ from ..core.estimate import check_confidence
 from ..core.labels import label_of
 from ..core.table import Table, noted
 from ..core.utilities import Utilities, utilities_of
+from .pairs import main_effects_note
 
 PER_UNIT = "per unit"
 """The level under which a slope's willingness to pay appears."""
@@ -58,7 +59,7 @@ def willingness_to_pay(
         comparable = utilities.confounding.comparable_levels(coding, index)
         versus = bases.get(index, labels[np.where(comparable, rows @ average, np.inf).argmin()])
         found = effect.attribute.find(versus)
-        changes = rows - _in_columns(utilities, index, effect.row(versus)[None])
+        changes = rows - _in_columns(utilities, index, effect.row(versus))
         versus = label_of(versus) if found is None else effect.attribute.levels[found]
         keys += [(name, label, versus) for label in labels[labels != versus]]
         gains.append(changes[labels != versus])
@@ -86,6 +87,7 @@ def willingness_to_pay(
             " negative, so their own ratios mean little."
         )
         notes.append("Each amount is the median over respondents." + (doubtful if count else ""))
+    notes += main_effects_note(coding, "A market's willingness_to_pay gives a product's own amounts.")
     notes.append("These amounts ignore competitors, so they usually exceed what a market would bear.")
     return noted(frame, [*utilities.notes, *([doubt] if doubt else []), *notes])
 
@@ -112,7 +114,7 @@ def substitution_rate(
     if not clear:
         more.append(f"The effect of {other} is not clearly different from zero, so the rate has no limits.")
     frame = pd.DataFrame({"change": name, "against": other, "rate": columns.pop("value"), **columns})
-    return noted(frame, [*utilities.notes, *notes, *more])
+    return noted(frame, [*utilities.notes, *notes, *more, *main_effects_note(utilities.coding)])
 
 
 def _with_errors(fit: Any, errors: str | None) -> tuple[Utilities, Any]:
@@ -126,8 +128,8 @@ def _with_errors(fit: Any, errors: str | None) -> tuple[Utilities, Any]:
 
 def _in_columns(utilities: Utilities, attribute: int, own: np.ndarray) -> np.ndarray:
     """From one attribute's columns to all of the coding's."""
-    rows = np.zeros((len(own), utilities.coding.n_parameters))
-    rows[:, utilities.coding.terms[attribute].columns] = own
+    rows = np.zeros((*own.shape[:-1], utilities.coding.n_parameters))
+    rows[..., utilities.coding.terms[attribute].columns] = own
     return rows
 
 
@@ -139,11 +141,9 @@ def _slope(utilities: Utilities, attribute: int) -> tuple[np.ndarray, list[str]]
         raise ConjointError(
             f"{name} has no amounts, so it has no effect per unit. Compare two of its levels."
         )
-    notes = []
-    if any(attribute in pair for pair in coding.interactions):
-        notes.append(f"The effect of {name} depends on other attributes. This uses its average effect.")
+    notes: list[str] = []
     if effect.form == "linear":
-        return _in_columns(utilities, attribute, np.ones((1, 1)))[0], notes
+        return _in_columns(utilities, attribute, np.ones(1)), notes
     comparable = utilities.confounding.comparable_levels(coding, attribute)
     used = comparable if comparable.any() and not effect.attribute.continuous else np.ones(len(amounts), bool)
     centred = np.array(amounts)[used] - np.array(amounts)[used].mean()
@@ -153,9 +153,8 @@ def _slope(utilities: Utilities, attribute: int) -> tuple[np.ndarray, list[str]]
             f"The effect of {name} per unit is that of a straight line through its part-worths, from"
             f" {levels[0]} to {levels[-1]}."
         )
-    return _in_columns(utilities, attribute, (centred @ effect.table[used] / (centred @ centred))[None])[
-        0
-    ], notes
+    line = centred @ effect.table[used] / (centred @ centred)
+    return _in_columns(utilities, attribute, line), notes
 
 
 def _change(utilities: Utilities, change: str | Sequence[Any]) -> tuple[str, np.ndarray, list[str]]:
@@ -166,7 +165,7 @@ def _change(utilities: Utilities, change: str | Sequence[Any]) -> tuple[str, np.
         raise ConjointError(f'Write a change as "Memory" or as ("Brand", "A", "B"), not {change!r}.')
     name, before, after = change[0], change[1], change[2]
     effect = utilities.coding.effects[study.position(name)]
-    row = _in_columns(utilities, study.position(name), (effect.row(after) - effect.row(before))[None])[0]
+    row = _in_columns(utilities, study.position(name), effect.row(after) - effect.row(before))
     return f"{effect.attribute.name} from {label_of(before)} to {label_of(after)}", row, []
 
 
@@ -179,9 +178,10 @@ def _ratios(
     tops = np.where(known[:, None], tops, np.nan)
 
     def medians(draws: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        below = (draws @ bottom)[..., None]
+        figures = np.vstack([tops, bottom]) @ draws.swapaxes(1, 2)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return _weighted_medians(np.concatenate([draws @ tops.T / below, below], axis=-1), weights)
+            figures[:, :-1] /= figures[:, -1:]
+            return _weighted_medians(figures, weights)
 
     estimate = utilities.evaluate(medians)
     low, high = estimate.interval(confidence)
@@ -202,10 +202,14 @@ def _ratios(
 
 
 def _weighted_medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(weighting, draw, figure), from values (draw, unit, figure) and weights (weighting, draw, unit)."""
-    values = np.ascontiguousarray(values.swapaxes(1, 2))
+    """(weighting, draw, figure), from values (draw, figure, unit) and weights (weighting, draw, unit)."""
     order = values.argsort(axis=2)
-    below = np.take_along_axis(weights[:, :, None], order[None], axis=3).cumsum(axis=3)
-    ranked = np.take_along_axis(values, order, axis=2)[None]
-    ends = [(below < half).sum(axis=3, keepdims=True) for half in (0.5 - 1e-9, 0.5 + 1e-9)]
-    return np.mean([np.take_along_axis(ranked, end, axis=3)[..., 0] for end in ends], axis=0)
+    # Indices into the flattened weights, which are several times faster than take_along_axis.
+    places = order + values.shape[2] * np.arange(len(values))[:, None, None]
+    medians = []
+    for weighting in weights:
+        below = weighting.take(places)
+        below.cumsum(axis=2, out=below)
+        ends = np.stack([(below >= half).argmax(axis=2) for half in (0.5 - 1e-9, 0.5 + 1e-9)], axis=2)
+        medians.append(np.take_along_axis(values, np.take_along_axis(order, ends, 2), 2).mean(axis=2))
+    return np.array(medians)

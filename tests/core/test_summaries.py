@@ -1,10 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from studies import PHONES
 
 import conjoint_widgets as cw
+from conjoint_widgets.core.estimate import Estimate
 
 
 def people_with(worked, rows):
@@ -63,3 +65,26 @@ def test_intervals_include_the_sampling_of_respondents():
     np.testing.assert_allclose(
         table["high"] - table["low"], 2 * 1.96 * people.part_worths.std() / 20, rtol=0.08
     )
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 39, 400])
+def test_intervals_are_weibull_quantiles(count):
+    draws = np.random.default_rng(0).standard_normal((count, 3, 2))
+    draws[-1, 0, 0] = np.nan
+    expected = np.quantile(draws, [0.025, 0.975], axis=0, method="weibull")
+    np.testing.assert_allclose(Estimate(draws[0], draws).interval(), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "summary", [cw.importance, cw.level_performance, cw.heterogeneity, cw.willingness_to_pay]
+)
+def test_draws_that_repeat_in_memory_give_the_figures_of_copies(summary):
+    imported = cw.read_part_worths(cw.simulate_respondents(PHONES, respondents=30, spread=0.3).part_worths)
+    pd.testing.assert_frame_equal(summary(imported), summary(replace(imported, draws=imported.draws.copy())))
+
+
+@pytest.mark.parametrize("summary", [cw.importance, cw.zero_centred_diffs, cw.willingness_to_pay])
+def test_a_summary_says_that_it_leaves_interactions_out(summary):
+    for pairs in ([], [("Brand", "Colour")]):
+        notes = summary(cw.simulate_respondents(PHONES, interactions=pairs)).attrs["notes"]
+        assert any("Brand × Colour" in note for note in notes) == bool(pairs)

@@ -110,3 +110,38 @@ def test_only_our_own_records_are_built(path, module, name):
     rewrite(path, {"format": 1, "value": ["record", module, name, ["dict", ["list"], ["list"]]]})
     with pytest.raises(cw.ConjointError, match="not written by save"):
         cw.load(path)
+
+
+def test_a_record_may_gain_a_field_with_a_default_but_no_other(path):
+    def attribute(**fields):
+        record = ["dict", ["list", *fields], ["list", *fields.values()]]
+        rewrite(
+            path, {"format": 1, "value": ["record", "conjoint_widgets.core.attribute", "Attribute", record]}
+        )
+        return cw.load(path)
+
+    older = attribute(name="Brand", levels=["tuple", "A", "B", "C"])
+    assert older == PHONES["Brand"] == round_trip(older, path)
+    with zipfile.ZipFile(path) as archive:  # or the fingerprints in an older workbench would no longer match
+        assert b"tiers" not in archive.read("contents.json")
+    for fields in ({"name": "Brand"}, {"name": "Brand", "levels": ["tuple"], "colour": "red"}):
+        with pytest.raises(cw.ConjointError, match="newer"):
+            attribute(**fields)
+
+
+def test_imported_part_worths_are_not_stored_once_for_each_draw(path):
+    worths = cw.simulate_respondents(PHONES, respondents=40, spread=1).part_worths
+    group = cw.read_part_worths(worths).select_respondents(np.arange(40) < 20)
+    loaded = round_trip(group, path)
+    assert path.stat().st_size < group.draws.nbytes / 4
+    pd.testing.assert_frame_equal(cw.importance(loaded), cw.importance(group))
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    assert round_trip(PHONES, "~/study.conjoint") == PHONES
+    assert cw.write_study(PHONES, "~/study.toml") == tmp_path / "home" / "study.toml"
+    assert cw.read_study("~/study.toml") == PHONES
+    assert [one.name for one in tmp_path.iterdir()] == ["home"]
