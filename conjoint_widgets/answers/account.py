@@ -8,12 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.answers import LEFT_OUT
-from ..core.errors import listing
+from ..core.errors import counted, listing
 from .personal import PERSONAL
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass

@@ -1,26 +1,23 @@
 """The one checker: from any layout's rows to Answers, with an account of what was left out."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.answers import NOT_SHOWN, Answers
 from ..core.columns import Column
-from ..core.errors import ConjointError, listing, suggestion
+from ..core.errors import ConjointError, counted, listing, suggestion
 from ..core.labels import label_of
-from ..core.levels import Levels, attribute_columns, read_levels
+from ..core.levels import attribute_columns, gap_notes, read_levels
 from ..core.limits import check_limit
 from ..core.study import NONE, Study
 from ..core.tables import Sheet
-from .account import Account, counted
+from .account import Account
 from .options import Options
 from .people import joined, readable, respondents
 from .picks import resolve
 from .roles import assign_roles, declared_columns, none_rows
 from .rows import Groups, Rows
-
-_STRAY_GAPS = 0.025  # fewer empty cells than this share are mistakes, not a partial-profile design
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +58,7 @@ def build(rows: Rows, options: Options, study: Study | None, traits: tuple[Sheet
     )
     read = read_levels(roles.attributes, rows.fail, study=study, coded=rows.coded, price=options.price)
     account.notes += read.notes
-    _check_gaps(rows, roles.attributes, read, product, account)
+    account.notes += gap_notes(read, roles.attributes.values(), rows.alternative, product, rows.fail)
     for table in filter(None, [rows.people, traits]):
         roles.traits.update(joined(rows.respondent.take(people.starts), *table, account))
 
@@ -207,32 +204,6 @@ def _marked_row(marks: np.ndarray | None, tasks: Groups, starts: np.ndarray) -> 
         task = tasks.of_row[rows]
         found[task] = rows - tasks.starts[task] + starts[task]
     return found
-
-
-def _check_gaps(
-    rows: Rows, columns: Mapping[str, Column], read: Levels, product: np.ndarray, account: Account
-) -> None:
-    """An empty level means "not shown" where that is the design, and is refused where it is a slip."""
-    study = read.study
-    if study.status_quo:  # which has the levels that the study gives it
-        product = product & (read.indices[:, -1] != 1)
-    dependent = {a for a, _, _ in study.conditions}
-    for a, (attribute, column) in enumerate(zip(study.attributes, columns.values(), strict=False)):
-        gaps = (read.indices[:, a] == NOT_SHOWN) & product
-        if a in dependent:
-            gaps &= study.applies(read.indices)[:, a]
-        if not gaps.any():
-            continue
-        usually_shown = np.bincount(rows.alternative.codes, product & ~gaps) > 0
-        stray = gaps & usually_shown[rows.alternative.codes] & ~column.among(["0"])
-        if 0 < stray.sum() <= max(_STRAY_GAPS * product.sum(), 1):
-            rows.fail(
-                f'"{attribute.name}" has no level here. Fill it in, or delete the task.', stray.argmax()
-            )
-        account.notes.append(
-            f'"{attribute.name}" is empty in {counted(int(gaps.sum()), "alternative")}, and counts there as'
-            " not shown."
-        )
 
 
 def _holdouts(rows: Rows, tasks: Groups, options: Options) -> np.ndarray:

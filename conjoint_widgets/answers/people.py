@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.columns import BLANK, Column
-from ..core.errors import listing, suggestion
+from ..core.errors import counted, listing, suggestion
 from ..core.levels import Fail
 from ..core.respondents import Respondents
 from ..core.tables import Sheet, plain_name
-from .account import Account, counted
+from .account import Account
 from .options import Options
 from .personal import BOOKKEEPING, PERSONAL, is_bookkeeping, is_personal
 
@@ -55,7 +55,7 @@ def readable(
         elif not len(column.labels):
             account.leave_out_column(name, "it is empty")
         else:
-            kept[name] = column.series()
+            kept[name] = column.unified().series()
     return pd.DataFrame(kept, index=pd.RangeIndex(len(person)))
 
 

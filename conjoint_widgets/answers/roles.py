@@ -126,7 +126,7 @@ def assign_roles(
     for name, column in rows.columns.items():
         if name in roles.attributes:
             continue
-        filled = column.filled & product
+        filled, spelt, column = column.filled & product, column, column.unified()
         varies = tasks.varies(column.codes, product)
         if varies and not tasks.varies(column.codes, filled):
             # Gaps alone make an attribute only if some alternatives have it, task after task.
@@ -142,8 +142,15 @@ def assign_roles(
             account.notes.append(f'An empty cell of "{name}" is read as a level of its own, "(empty)".')
             labels = np.append(column.labels, "(empty)")
             roles.attributes[name] = Column(np.where(product & ~filled, 1, column.codes), labels)
+        elif (row := _slip_in_trait(column, tasks, people, filled)) is not None:
+            before = column[np.flatnonzero(filled[:row])[-1]]
+            rows.fail(
+                f'"{name}" changes from "{before}" to "{column[row]}" within a respondent, though it hardly'
+                " ever does elsewhere. Correct it or, if it describes products, list it in attributes=[...].",
+                row,
+            )
         else:
-            roles.attributes[name] = column
+            roles.attributes[name] = spelt.only(product)
     if constants and _is_named(alternative) and ALTERNATIVE not in map(plain_name, roles.attributes):
         twins = [name for name, column in roles.attributes.items() if _same_split(column, alternative)]
         if not twins:
@@ -183,6 +190,15 @@ def _no_attribute(
     if len(passed_over) > 50 and (passed_over < 0).all():
         return "it is filled in only for what was chosen"
     return None
+
+
+def _slip_in_trait(column: Column, tasks: Groups, people: Groups, filled: np.ndarray) -> int | None:
+    """A row whose mistyped trait would otherwise turn the whole column into an attribute."""
+    most = 2 + len(people.starts) // 50  # a slip makes two changes
+    if len(tasks.starts) < 10 * most or len(people.differs(column.codes, filled[: 100 * most])) > most:
+        return None
+    changes = people.differs(column.codes, filled)
+    return int(changes[0]) if 0 < len(changes) <= most else None
 
 
 def _same_split(one: Column, other: Column) -> bool:

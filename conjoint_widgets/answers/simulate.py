@@ -9,10 +9,11 @@ import pandas as pd
 
 from ..core.answers import NOT_SHOWN, Answers
 from ..core.design import Design
-from ..core.errors import ConjointError, check_count
+from ..core.errors import ConjointError, check_count, check_number
 from ..core.limits import LIMITS, check_limit
 from ..core.part_worths import Worths, nearest_coefficients, typed_coding, typed_part_worths
 from ..core.respondents import Respondents
+from ..core.structure import as_list
 from ..core.study import Study
 from ..core.utilities import Utilities, known_utilities, utilities_of
 
@@ -35,9 +36,17 @@ def simulate_respondents(
     spread: the standard deviation of each person's own part-worths around those, before centring.
     terms: linear, log and piecewise, as for `Coding.of`. People follow the nearest such curve.
     """
+    if not isinstance(study, Study):
+        raise ConjointError(f"Respondents are simulated for a Study, not {type(study).__name__}.")
+    check_count("seed", seed, least=0)
+    check_number("spread", spread, 0)
     rng = np.random.default_rng([seed, 0])
     given = _made_up(study, rng) if part_worths is None else part_worths
-    segments = [given] if isinstance(given, Mapping) else list(given)
+    segments = [given] if isinstance(given, Mapping) else as_list(given)
+    if not segments or not all(isinstance(one, Mapping) for one in segments):
+        raise ConjointError(
+            'Write part_worths as {"Price": [1, 0, -1]}, and the number of people as respondents=200.'
+        )
     if not isinstance(respondents, Sequence):
         check_count("respondents", respondents, most=LIMITS["respondents"])
         respondents = [len(part) for part in np.array_split(np.arange(respondents), len(segments))]
@@ -64,6 +73,10 @@ def simulate_answers(design: Design, people: Any, *, noise: float = 1.0, seed: i
     people: from `simulate_respondents`, or any fit, whose respondents then answer again.
     noise: the scale of the Gumbel error on each alternative. Fitted part-worths are the true ones over it.
     """
+    if not isinstance(design, Design):
+        raise ConjointError(f"Answers need a design, not {type(design).__name__}. Make one with make_design.")
+    check_count("seed", seed, least=0)
+    check_number("noise", noise, 0)
     utilities, study, rng = utilities_of(people), design.study, np.random.default_rng([seed, 1])
     count = len(utilities.respondents)
     versions, tasks, products, attributes = design.levels.shape

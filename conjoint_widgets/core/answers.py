@@ -107,7 +107,7 @@ class Answers:
 
     def select_respondents(self, keep: np.ndarray) -> Answers:
         """Only the respondents marked True."""
-        return self.select_tasks(np.asarray(keep)[self.task_respondent])
+        return self.select_tasks(self.respondents.marked(keep)[self.task_respondent])
 
     def where(self, **traits: Any) -> Answers:
         """Only the respondents with these trait values, as in `where(country="DE")`."""

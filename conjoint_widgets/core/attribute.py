@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import isfinite
+from math import isfinite, isnan
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .errors import ConjointError, suggestion
-from .labels import label_of, values_of
+from .labels import folded, label_of, natural_order, values_of
 from .limits import check_limit
 
 
@@ -56,10 +56,16 @@ class Attribute:
         if isinstance(levels, str) or not isinstance(levels, Iterable):
             raise ConjointError(f'Give the levels of {name} as a list, such as ["Small", "Large"].')
         if not isinstance(levels, Mapping):
-            given: list[Any] = list(levels)
+            # A set's own order changes from run to run, and with it every design and fit.
+            given: list[Any] = (
+                natural_order(map(label_of, levels)) if isinstance(levels, set | frozenset) else list(levels)
+            )
             paired = all(isinstance(level, list | tuple) and len(level) == 2 for level in given)
             levels = dict(given) if paired else given
-        labels = tuple(map(label_of, levels))
+        # NaN is how pandas hands over the empty cells under a short column.
+        labels = tuple(
+            "" if isinstance(level, float) and isnan(level) else label_of(level) for level in levels
+        )
         if not isinstance(levels, Mapping):
             return cls(label_of(name), labels, values_of(labels))
         if not all(isinstance(value, Real) for value in levels.values()):
@@ -69,9 +75,10 @@ class Attribute:
     def find(self, level: object) -> int | None:
         """The index of a level given by its label in any letter case, or by its value."""
         label = label_of(level)
-        for key in (label, label.casefold()):
-            if key in self._positions:
-                return self._positions[key]
+        if label in self._positions:
+            return self._positions[label]
+        if (key := folded(label)) in self._positions:
+            return self._positions[key]
         return self._positions.get(self.value_of(level))
 
     def tier(self, level: object) -> int | None:
@@ -106,5 +113,5 @@ class Attribute:
 
     @cached_property
     def _positions(self) -> dict[object, int]:
-        keys = (self.values or (), [level.casefold() for level in self.levels], self.levels)
+        keys = (self.values or (), map(folded, self.levels), self.levels)
         return {key: index for spelling in keys for index, key in enumerate(spelling)}

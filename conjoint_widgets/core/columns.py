@@ -5,7 +5,6 @@ than their parsing.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,12 +15,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .labels import amounts_of, natural_order
+from .labels import amounts_of, folded, natural_order
+from .limits import LIMITS
 
 BLANK = -1
 
 NO_VALUE = ("NA", "N/A", "#N/A", "#NULL!", "NULL", "NaN", "nan", "n/a", "null", ".", "-")
 """How programs write a gap among numbers. Among texts these are levels like any other."""
+
+GROUPED = "-?[1-9][0-9]{0,2}(?:[., \u00a0\u202f'’][0-9]{3})+(?:[.,][0-9]+)?"
+"""A number with marks between its thousands."""
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$"
 
@@ -143,9 +146,11 @@ class Column:
 
     def unified(self) -> Column:
         """With one spelling for texts that differ only in letter case, spacing or a final full stop."""
-        keys = [
-            unicodedata.normalize("NFKC", " ".join(t.casefold().split())).rstrip(".") for t in self.labels
-        ]
+        if (
+            len(self.labels) > LIMITS["levels of one attribute"]
+        ):  # amounts or identifiers, of which there may be millions
+            return self
+        keys = [folded(label).rstrip(".") for label in self.labels]
         if len(set(keys)) == len(keys):
             return self
         return self.merged(np.unique(np.array(keys, dtype=object), return_inverse=True)[1])
@@ -195,10 +200,14 @@ class Column:
 
     def series(self) -> pd.Series:
         """Numbers if every cell is a bare number, and text otherwise."""
-        gaps = np.isin(self.labels[np.isnan(self.numbers)], NO_VALUE)
-        if not gaps.all() or (len(gaps) and gaps.size == len(self.labels)):
+        words = self.labels[np.isnan(self.numbers)]
+        gaps = np.isin(words, NO_VALUE)
+        if gaps.all() and not 0 < len(gaps) == len(self.labels):
+            numbers = self.spread(self.numbers, np.nan)
+        elif all(re.fullmatch(GROUPED, word) for word in words[~gaps]) and (numeric := self.numeric()):
+            numbers = numeric[0].spread(numeric[1], np.nan)
+        else:
             return pd.Series(self.spread(self.labels, None))
-        numbers = self.spread(self.numbers, np.nan)
         whole = (np.abs(numbers) < 1e15).all() and (numbers % 1 == 0).all()
         return pd.Series(numbers.astype(np.int64) if whole else numbers)
 

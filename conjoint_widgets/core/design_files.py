@@ -13,7 +13,7 @@ from .answers import level_columns
 from .columns import Column, numbered_within
 from .design import Design, spaced_holdouts
 from .errors import ConjointError, listing
-from .levels import attribute_columns, match_columns, read_levels
+from .levels import attribute_columns, gap_notes, match_columns, read_levels
 from .study import Study
 from .tables import Sheet, Source, as_utf8, checksum, from_text, read_bytes, read_sheet
 
@@ -87,6 +87,9 @@ def read_design(source: Source, study: Study | None = None, *, encoding: str | N
             " Give every version the same number of tasks and alternatives."
         )
     notes = [f"Read from {sheet.name}, in the {rows.layout} layout.", *rows.notes, *read.notes]
+    notes += gap_notes(
+        read, map(sheet.__getitem__, names), rows.alternative, np.ones(len(sheet), bool), sheet.fail
+    )
     if unused := [name for name in sheet.columns if name not in names]:
         notes.append(f"Columns that are not attributes of the study were left out: {', '.join(unused)}.")
     if list(versions) != [*range(1, len(versions) + 1)]:
@@ -163,7 +166,9 @@ def _long(sheet: Sheet, attributes: Sequence[str]) -> DesignRows:
     labels = sheet.complete(version) if version else Column.of(np.ones(len(sheet), dtype=int))
     shared = labels.among(["0"]) & (layout == "Sawtooth") & (len(labels.labels) > 1)
     tasks = labels.codes.astype(np.int64) * len(sheet) + sheet.complete(task).codes
-    _, first, which = np.unique(tasks, return_index=True, return_inverse=True)
+    _, first, which, sizes = np.unique(tasks, return_index=True, return_inverse=True, return_counts=True)
+    if sizes.min() == 1 < np.median(sizes):
+        sheet.fail("no other row has this version and task. Correct them.", first[sizes.argmin()])
     fixed = [
         name
         for name, column in sheet.without([*used, *map(sheet.find, attributes)]).columns.items()

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from numbers import Integral
+from math import inf, isfinite
+from numbers import Integral, Real
+from typing import Any
 
 
 class ConjointError(ValueError):
@@ -21,6 +23,10 @@ def listing(names: Iterable[object], *, joined_by: str = "and", at_most: int = 1
     return f" {joined_by} ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def suggestion(wrong: object, valid: Sequence[str]) -> str:
     """The remedy for an unknown name: the nearest valid one, if any is near, and then all of them."""
     by_case = {name.casefold(): name for name in valid[:1000]}
@@ -33,6 +39,16 @@ def check_option(name: str, value: object, valid: Sequence[str]) -> None:
     """Refuse a keyword's value unless it is one of `valid`."""
     if value not in valid:
         raise ConjointError(f'{name} cannot be "{value}". {suggestion(value, valid)}')
+
+
+def check_number(name: str, value: Any, least: float = -inf, most: float = inf) -> float:
+    """`value` as a float, or an error unless it is a finite number in range."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
+        raise ConjointError(f"{name} must be a number, not {value!r}.")
+    if not least <= float(value) <= most:
+        span = f"at least {least:g}" if most == inf else f"from {least:g} to {most:g}"
+        raise ConjointError(f"{name} must be {span}, not {value!r}.")
+    return float(value)
 
 
 def check_count(name: str, value: object, *, least: int = 1, most: int | None = None) -> None:

@@ -1,6 +1,7 @@
 """What a level's label says: its text, the number in it, and its place in a natural order."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from numbers import Real
 
@@ -39,6 +40,11 @@ def label_of(level: object) -> str:
     if isinstance(level, Real) and not isinstance(level, bool):
         return f"{float(level):.15g}"
     return str(level).strip()
+
+
+def folded(text: str) -> str:
+    """What texts share that differ only in letter case, spacing or how their accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def values_of(labels: Sequence[str]) -> tuple[float, ...] | None:

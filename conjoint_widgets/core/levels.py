@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from .answers import NOT_SHOWN
 from .columns import Column
-from .errors import ConjointError, listing, suggestion
+from .errors import ConjointError, counted, listing, suggestion
 from .labels import label_of, natural_order
 from .structure import STATUS_QUO, PriceTable
 from .structured_levels import found_conditions, marked_status_quo, where_applicable
@@ -22,6 +22,7 @@ from .tables import plain_name
 Fail = Callable[..., NoReturn]
 """Refuses the file, given the problem and perhaps a row's index."""
 
+_STRAY_GAPS = 0.025  # fewer empty cells than this share are mistakes, not a partial-profile design
 _NUMBERED = re.compile(r"(?:att|attr|attribute|a|x|v)[ _]?(\d+)", re.IGNORECASE)
 _CELL_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|N/A)|#{3,}")
 _PRICE = re.compile(r"(price|cost)( ?[(\[].*[)\]]|[ _](in )?(usd|eur|gbp|[$€£]))?", re.IGNORECASE)
@@ -99,6 +100,28 @@ def read_levels(
     except ConjointError as error:
         fail(str(error))
     return Levels(study, indices, (*notes, *study.structure()))
+
+
+def gap_notes(
+    read: Levels, columns: Iterable[Column], alternative: Column, product: np.ndarray, fail: Fail
+) -> list[str]:
+    """An empty level means "not shown" where that is the design, and is refused where it is a slip."""
+    study, notes = read.study, []
+    if study.status_quo:  # which has the levels that the study gives it
+        product = product & (read.indices[:, -1] != 1)
+    applies = study.applies(read.indices) if study.conditions else None
+    for a, (name, column) in enumerate(zip(study.names, columns, strict=False)):
+        gaps = (read.indices[:, a] == NOT_SHOWN) & product
+        if applies is not None:
+            gaps &= applies[:, a]
+        if not (count := int(gaps.sum())):
+            continue
+        usually_shown = np.bincount(alternative.codes, product & ~gaps) > 0
+        stray = gaps & usually_shown[alternative.codes] & ~column.among(["0"])
+        if 0 < stray.sum() <= max(_STRAY_GAPS * product.sum(), 1):
+            fail(f'"{name}" has no level here. Fill it in, or delete the task.', stray.argmax())
+        notes.append(f'"{name}" is empty in {counted(count, "alternative")}, and counts there as not shown.')
+    return notes
 
 
 def _in_study(
@@ -274,7 +297,7 @@ def _declared(
         order = np.argsort(known)
         ranks = order[np.searchsorted(known[order], amounts)]
         return attribute, column.spread(ranks.astype(np.int32), np.int32(NOT_SHOWN))
-    found = [attribute.find(" ".join(label.split())) for label in column.labels]
+    found = [attribute.find(label) for label in column.labels]
     if None in found and attribute.values and (numeric := column.numeric()):
         column = numeric[0]
         by_amount = zip(column.labels, _denoised(numeric[1]), strict=True)

@@ -13,9 +13,9 @@ from .study import Attribute, Study
 def found_conditions(attributes: Sequence[Attribute], levels: np.ndarray) -> dict[str, dict[str, list[str]]]:
     """`only_with` for the attributes whose gaps follow exactly from the level of another."""
     gaps = levels == NOT_SHOWN
-    product = ~gaps.all(axis=1)  # None has no level at all
-    if not gaps[product].any():
+    if (gaps == gaps[:, :1]).all():
         return {}
+    product = ~gaps.all(axis=1)  # None has no level at all
     levels, gaps, found = levels[product], gaps[product], {}
     parents = [a for a, one in enumerate(attributes) if not one.continuous]
     parents.sort(key=lambda a: (gaps[:, a].sum(), len(attributes[a].levels)))

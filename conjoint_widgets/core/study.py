@@ -10,7 +10,7 @@ import numpy as np
 
 from .attribute import Attribute as Attribute
 from .errors import ConjointError, listing, suggestion
-from .labels import label_of
+from .labels import folded, label_of
 from .limits import check_limit
 from .structure import STATUS_QUO, Condition, PriceTable, as_list, conditions_of
 
@@ -67,6 +67,8 @@ class Study:
     ) -> None:
         if none not in (True, False, "dual"):
             raise ConjointError(f'none must be true, false or "dual", not {none!r}.')
+        if not isinstance(ranked or {}, Mapping):
+            raise ConjointError('Write ranked as {"Size": ["S", "M", "L"]}, from least to most preferred.')
         fields = vars(self)  # frozen once built
         fields["attributes"] = _checked(attributes, marked=bool(status_quo))
         fields["none"] = none if none == "dual" else bool(none)
@@ -113,13 +115,13 @@ class Study:
     def position(self, name: object) -> int:
         """The index of an attribute, named in any letter case."""
         found = self._positions.get(name) if isinstance(name, str) else None
-        if found is None and (found := self._positions.get(label_of(name).casefold())) is None:
+        if found is None and (found := self._positions.get(folded(label_of(name)))) is None:
             raise ConjointError(f'There is no attribute "{name}". {suggestion(name, self.names)}')
         return found
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {key: index for index, name in enumerate(self.names) for key in (name, name.casefold())}
+        return {spell(name): index for spell in (folded, str) for index, name in enumerate(self.names)}
 
     def __getitem__(self, name: str) -> Attribute:
         return self.attributes[self.position(name)]
@@ -240,7 +242,7 @@ class Study:
 
     def _combinations(self, keyword: str, rules: Sequence[Any], *, whole: bool) -> tuple[Combination, ...]:
         found: list[Combination] = []
-        for rule in [rules] if isinstance(rules, Mapping) else rules:
+        for rule in [rules] if isinstance(rules, Mapping | str) else rules or ():
             if not isinstance(rule, Mapping):
                 raise ConjointError(f'Write each {keyword} rule as {{"Attribute": "level"}}, not {rule!r}.')
             given = {self.position(name): as_list(levels) for name, levels in rule.items()}

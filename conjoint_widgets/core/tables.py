@@ -23,8 +23,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 lazy import pyreadstat
 
-from .columns import BLANK, NO_VALUE, Column
+from .columns import BLANK, GROUPED, NO_VALUE, Column
 from .errors import ConjointError, suggestion
+from .labels import folded
 from .limits import check_limit
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -39,7 +40,7 @@ _FLAGS = {
 
 def plain_name(name: object) -> str:
     """A column's name without letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return re.sub(r"[\W_]+", "", folded(str(name)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,10 +234,11 @@ def from_text(name: str, text: bytes) -> Sheet:
 
     def column_at(index: int) -> Column:
         encoded = table.column(index).combine_chunks()
-        texts = encoded.dictionary
-        if separator == ";":  # spreadsheets separate with semicolons where the comma marks decimals
-            texts = pc.replace_substring_regex(texts, r"^\s*(-?\d+),(\d+([eE][-+]?\d+)?)\s*$", r"\1.\2 ")
+        # Spreadsheets separate with semicolons where the comma marks decimals.
+        texts = _with_decimal_points(encoded.dictionary) if separator == ";" else encoded.dictionary
         column = Column.tidied(encoded.indices.to_numpy(), texts)
+        if not texts.equals(encoded.dictionary):
+            column = column.renamed(column.labels)  # two spellings may have become one
         if ragged:
             rest = Column.of([cells[index] if index < len(cells) else "" for cells in ragged.values()])
             places = np.append(np.delete(np.arange(len(rows)), list(ragged)), list(ragged))
@@ -246,6 +248,15 @@ def from_text(name: str, text: bytes) -> Sheet:
     with ThreadPoolExecutor(2) as pool:
         columns = list(pool.map(column_at, range(len(header))))
     return _sheet(name, header, columns, rows)
+
+
+def _with_decimal_points(texts: pa.Array) -> pa.Array:
+    """950,5 as 950.5. In a column that has such a comma, a point marks thousands: 1.250 is 1250."""
+    grouped = pc.match_substring_regex(texts, rf"^\s*{GROUPED}\s*$")
+    if pc.any(grouped).as_py() and pc.any(pc.match_substring_regex(texts, r"^[^,]*\d,\d+\s*$")).as_py():
+        bare = pc.replace_substring_regex(texts, r"[^-\d,]", "")
+        texts = pc.if_else(pc.and_not(grouped, pc.match_substring_regex(texts, r",.*\.")), bare, texts)
+    return pc.replace_substring_regex(texts, r"^\s*(-?\d+),(\d+([eE][-+]?\d+)?)\s*$", r"\1.\2")
 
 
 def _parse(

@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 lazy from scipy.optimize import minimize_scalar
 
-from ..core.errors import ConjointError, check_option, listing
+from ..core.errors import ConjointError, check_number, check_option, listing
 from ..core.labels import label_of
 from ..core.study import NONE
-from .money import number
 from .rules import simulate
 lazy from .simulator import Market
 
@@ -48,7 +47,7 @@ def _target(market: Market, shares: Mapping[str, float]) -> Callable[[np.ndarray
     known = np.zeros(len(names))
     for name, share in shares.items():
         what = f'The known share of "{name}", as a fraction,'
-        known[names.index(market.names(name, among=names)[0])] = number(what, share, 1e-6, 1)
+        known[names.index(market.names(name, among=names)[0])] = check_number(what, share, 1e-6, 1)
     rest = [name for name, share in zip(names, known, strict=True) if not share]
     on_offer = [name for name in rest if market.availability.get(name, 1) > 0]
     whole = abs(known.sum() - 1) <= _ROUNDING and on_offer in ([], [NONE])

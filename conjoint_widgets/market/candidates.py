@@ -1,6 +1,6 @@
 """The lines of products that a search may try."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice, product
 from operator import getitem
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import ConjointError, check_count
-from ..core.structure import STATUS_QUO
+from ..core.structure import STATUS_QUO, as_list
 from .product import Product, amount_of, level_at, own_prices, tested_levels
 from .rules import comparable
 lazy from .simulator import Market
@@ -39,11 +39,13 @@ class Candidates:
         keep: Sequence[str],
         levels: Mapping[str, Any],
     ) -> None:
+        if not isinstance(levels, Mapping):
+            raise ConjointError(f'Write levels as {{"Brand": ["A", "B"]}}, not {levels!r}.')
         study, old = market.study, market.names(products)
         self._study = study
         new = int(not old) if new is None else new
         check_count("new", new, least=0 if old else 1, most=20)
-        kept = {study[name].name for name in ([keep] if isinstance(keep, str) else keep)}
+        kept = {study[name].name for name in as_list(keep)}
         if kept and not old:
             raise ConjointError('A new product has no levels to keep. Fix them with levels={"Brand": ["A"]}.')
         fresh = (name for n in count(1) if (name := f"New {n}") not in market.products)
@@ -58,8 +60,7 @@ class Candidates:
             own += [level for level in dict.fromkeys(present) if level is not None and level not in own]
         for name, given in levels.items():
             key = study[name].name
-            listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-            checked = (self._option(key, level) for level in listed)
+            checked = (self._option(key, level) for level in as_list(given))
             open_to[key] = list(dict.fromkeys(checked))
             if not open_to[key]:
                 raise ConjointError(f"No level of {key} is left to try. List one or more.")
@@ -99,9 +100,8 @@ class Candidates:
     def variant(self, line: Line) -> dict[str, Product] | None:
         """The line's products, or None if one is prohibited, repeated or beyond what the answers tell."""
         levels, market = self._levels(line), self.market
-        if len(set(levels)) < len(
-            levels
-        ):  # under the logit rule a twin would win share that no real twin would
+        # Under the logit rule a twin would win share that no real twin would.
+        if len(set(levels)) < len(levels):
             return None
         if market.study.price_table and not all(map(self._is_priced_in_range, levels)):
             return None

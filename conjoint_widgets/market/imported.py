@@ -17,6 +17,7 @@ from ..core.tables import Sheet, Source, plain_name, read_sheet
 from ..core.utilities import Utilities, known_utilities
 
 _RESAMPLES = 400
+_IDENTIFIERS = ("respondent", "respondentid", "id")
 _CAVEAT = (
     "These part-worths were estimated elsewhere. Intervals allow for the sampling of respondents, but not for"
     " the uncertainty in each one's part-worths."
@@ -39,8 +40,8 @@ def read_part_worths(
     """Raw part-worths, a row per respondent, as utilities that every summary and the simulator take.
 
     Columns are (attribute, level) pairs as in `fit.part_worths`, two header rows, or "Brand: A". With a
-    study, they may also be bare level names. Of the other columns, a leading one identifies the
-    respondent and the rest are traits.
+    study, they may also be bare level names. Of the other columns, one called respondent or id, or
+    else a leading one, identifies the respondent and the rest are traits.
     weight: a column's name, or a number for each row.
     """
     check_count("seed", seed, least=0)
@@ -169,7 +170,7 @@ def _numbers(table: Sheet, name: str) -> np.ndarray:
 def _respondents(table: Sheet, keys: Keys, weight: Any) -> tuple[Respondents, str]:
     """The rows as people, and whether the table calls them respondents or segments."""
     others = [name for name in table.columns if name not in keys]
-    first = next(iter(table.columns))
+    first = table.without(keys).find(*_IDENTIFIERS) or next(iter(table.columns))
     if weight is None:
         weight = table.find("weight")
     if isinstance(weight, str):
@@ -193,7 +194,7 @@ def _respondents(table: Sheet, keys: Keys, weight: Any) -> tuple[Respondents, st
         others.remove(first)
         ranks, known = table.columns[first].ranked()
         ids = known[ranks]
-    elif first in others and plain_name(first) in ("respondent", "id", "respondentid"):
+    elif first in others and plain_name(first) in _IDENTIFIERS:
         repeated = int(pd.Series(table.complete(first).codes).duplicated().argmax())
         table.fail(f'"{first}" repeats an earlier row. Give each respondent one row.', repeated)
     unit = "segment" if plain_name(first) == "segment" and first not in others else "respondent"

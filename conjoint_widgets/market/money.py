@@ -1,13 +1,11 @@
 """Costs, and what a share is worth."""
 
 from collections.abc import Mapping, Sequence
-from math import isfinite
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..core.errors import ConjointError, check_option
+from ..core.errors import ConjointError, check_number, check_option
 from ..core.estimate import Estimate
 from ..core.study import Attribute, Study
 from .product import Product, amount_of, own_attribute
@@ -15,16 +13,6 @@ from .rules import Variant, simulate
 lazy from .simulator import Market
 
 MEASURES = ("share", "revenue", "profit")
-
-
-def number(name: str, value: Any, least: float = -np.inf, most: float = np.inf) -> float:
-    """`value` as a float, or an error unless it is a finite number in range."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
-        raise ConjointError(f"{name} must be a number, not {value!r}.")
-    if not least <= float(value) <= most:
-        span = f"at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
-        raise ConjointError(f"{name} must be {span}, not {value!r}.")
-    return float(value)
 
 
 def checked_costs(study: Study, costs: Mapping[str, Any]) -> dict[str, dict[str, float]]:
@@ -41,7 +29,7 @@ def checked_costs(study: Study, costs: Mapping[str, Any]) -> dict[str, dict[str,
         if attribute.continuous and len(given) < 2:
             raise ConjointError(f"{name} is continuous. Give its cost at two amounts or more.")
         checked[attribute.name] = {
-            _key(attribute, level): number(f"The cost of {name} {level}", cost)
+            _key(attribute, level): check_number(f"The cost of {name} {level}", cost)
             for level, cost in given.items()
         }
     return checked

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 lazy from scipy.interpolate import PchipInterpolator
 
-from ..core.errors import ConjointError, check_count, listing
+from ..core.errors import ConjointError, check_count, check_number, listing
 from ..core.estimate import Estimate
 from ..core.study import Attribute
 from ..core.table import Table, noted, notes_of
 from .comparison import beside, ratio
-from .money import number, outcomes, price_attribute, worth
+from .money import outcomes, price_attribute, worth
 from .product import Product, amount_of, level_label, own_attribute, tested_range
 from .rules import comparable, simulate
 lazy from .simulator import Market
@@ -94,28 +94,17 @@ def demand_curve(
     return _curve(market, "share", product, moving, prices, points)
 
 
-def revenue_curve(
+def money_curve(
     market: Market,
+    measure: str,
     product: str,
     *,
     prices: Iterable[Any] | None = None,
     points: int = 25,
     also: Sequence[str] = (),
 ) -> Table:
-    """By price: revenue, low, high. `also` names products of the same firm, whose revenue counts too."""
-    return _curve(market, "revenue", product, price_attribute(market, product), prices, points, also)
-
-
-def profit_curve(
-    market: Market,
-    product: str,
-    *,
-    prices: Iterable[Any] | None = None,
-    points: int = 25,
-    also: Sequence[str] = (),
-) -> Table:
-    """By price: profit, low, high. `also` names products of the same firm, whose profit counts too."""
-    return _curve(market, "profit", product, price_attribute(market, product), prices, points, also)
+    """Revenue or profit by price."""
+    return _curve(market, measure, product, price_attribute(market, product), prices, points, also)
 
 
 def demand_curves(
@@ -223,7 +212,7 @@ def cross_elasticities(market: Market, *, step: float = 0.02) -> Table:
     step: how far each price moves up and down, as a fraction of the tested range.
     """
     price = price_attribute(market)
-    fraction = number("step", step, 0.001, 1)
+    fraction = check_number("step", step, 0.001, 1)
     priced = {name: one.price for name, one in market.checked.items() if not np.isnan(one.price)}
     ends = np.zeros((len(priced), 2))
     for pair, (name, at) in zip(ends, priced.items(), strict=True):

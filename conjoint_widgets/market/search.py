@@ -1,9 +1,9 @@
 """The search for the best product, or line of products."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from itertools import combinations, islice
+from itertools import batched, combinations, islice
 from itertools import product as every
 from math import comb, prod
 from typing import Any
@@ -192,14 +192,8 @@ class _Ranking:
         )
 
 
-def _batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
-    stream = iter(lines)
-    while batch := list(islice(stream, _BATCH)):
-        yield batch
-
-
 def _exhaustive(ranking: _Ranking, size: int) -> Iterator[tuple[int, int]]:
-    for number, batch in enumerate(_batches(ranking.space.lines()), 1):
+    for number, batch in enumerate(batched(ranking.space.lines(), _BATCH, strict=False), 1):
         ranking.score(batch)
         yield min(number * _BATCH, size), size
 
@@ -214,7 +208,7 @@ def _local(ranking: _Ranking, starts: int) -> Iterator[tuple[int, int]]:
         while width <= 2 and (width == 2 or space.identity(line) not in visited):
             visited.add(space.identity(line))
             best = line
-            for batch in _batches(_neighbours(line, space.counts, width, rng)):
+            for batch in batched(_neighbours(line, space.counts, width, rng), _BATCH, strict=False):
                 scores = ranking.score(batch)
                 if scores.max() > value and not np.isclose(scores.max(), value, rtol=1e-6, atol=0):
                     best, value = batch[scores.argmax()], scores.max()

@@ -9,15 +9,24 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.errors import ConjointError, ConjointWarning, check_count, check_option, listing, suggestion
+from ..core.errors import (
+    ConjointError,
+    ConjointWarning,
+    check_count,
+    check_number,
+    check_option,
+    listing,
+    suggestion,
+)
 from ..core.estimate import check_confidence
 from ..core.labels import label_of
+from ..core.structure import as_list
 from ..core.study import NONE, Study
 from ..core.table import Table, noted
 from ..core.utilities import Utilities, utilities_of
 from . import calibration, comparison, pricing, willingness
 from . import search as searching
-from .money import check_measure, checked_costs, number, outcomes
+from .money import check_measure, checked_costs, outcomes
 from .population import population_of
 from .product import Product, adapted, is_status_quo, specify
 from .rules import RULES, simulate
@@ -80,18 +89,18 @@ class Market:
         check_count("seed", self.seed, least=0)
         check_confidence(self.confidence)
         own["top_n"] = int(self.top_n)
-        number("exponent", self.exponent, 0.001, 1000)
-        number("attribute_error", self.attribute_error, 0, 1000)
-        number("product_error", self.product_error, 0, 1000)
+        check_number("exponent", self.exponent, 0.001, 1000)
+        check_number("attribute_error", self.attribute_error, 0, 1000)
+        check_number("product_error", self.product_error, 0, 1000)
         if self.size is not None:
-            number("size", self.size, 1)
+            check_number("size", self.size, 1)
         own["availability"] = self._by_product("availability", self.availability, 0, 1)
         own["adjustments"] = self._by_product("adjustments", self.adjustments)
         own["costs"] = checked_costs(self.study, self.costs)
         if isinstance(self.base_cost, Mapping):
             own["base_cost"] = self._by_product("base_cost", self.base_cost)
         else:
-            number("base_cost", self.base_cost)
+            check_number("base_cost", self.base_cost)
 
     @property
     def utilities(self) -> Utilities:
@@ -181,13 +190,22 @@ class Market:
         """(Price − cost) × share × size. By product: profit, low, high."""
         return self._money("profit")
 
+    def revenue_curve(self, product: str, **options: Any) -> Table:
+        """By price: revenue, low, high. Takes `prices` and `points` as `demand_curve` does.
+
+        also: products of the same firm, whose revenue counts too.
+        """
+        return pricing.money_curve(self, "revenue", product, **options)
+
+    def profit_curve(self, product: str, **options: Any) -> Table:
+        """By price: profit, low, high. Takes the keywords of `revenue_curve`."""
+        return pricing.money_curve(self, "profit", product, **options)
+
     compare = comparison.compare
     sensitivity = comparison.sensitivity
     source_of_volume = comparison.source_of_volume
     demand_curve = pricing.demand_curve
     demand_curves = pricing.demand_curves
-    revenue_curve = pricing.revenue_curve
-    profit_curve = pricing.profit_curve
     best_price = pricing.best_price
     elasticity = pricing.elasticity
     cross_elasticities = pricing.cross_elasticities
@@ -238,6 +256,8 @@ class Market:
 
     def segment(self, *labels: Any) -> Market:
         """The same market within these segments of a latent class fit."""
+        if self.utilities.units.name == "respondent" or not labels:
+            raise ConjointError('Name a segment of a latent class fit. For a trait, use where(country="DE").')
         return self.replace(fit=self.utilities.select_units(labels))
 
     def to_frame(self) -> pd.DataFrame:
@@ -263,8 +283,7 @@ class Market:
 
     def names(self, products: str | Iterable[str], *, among: Sequence[str] | None = None) -> list[str]:
         """One name or several as a list, refusing any that is not in the market."""
-        several = isinstance(products, Iterable) and not isinstance(products, str)
-        names = [label_of(name) for name in (products if several else [products])]
+        names = [label_of(name) for name in as_list(products)]
         known = list(self.checked) if among is None else among
         for name in names:
             if name not in known:
@@ -299,7 +318,7 @@ class Market:
             raise ConjointError(f'Give {setting} by product, as in {{"{self.alternatives[0]}": 0.8}}.')
         among = self.alternatives if setting == "adjustments" else None
         return {
-            self.names(name, among=among)[0]: number(f'The {setting} of "{name}"', value, *limits)
+            self.names(name, among=among)[0]: check_number(f'The {setting} of "{name}"', value, *limits)
             for name, value in values.items()
             if name != NONE or self.none
         }

@@ -41,6 +41,8 @@ def willingness_to_pay(
     check_count("random_markets", random_markets, least=0, most=10_000)
     if len(market.alternatives) < 2 or np.isnan(market.checked[name].price):
         raise ConjointError(f'"{name}" needs a price, and a rival or None to lose share to. Add one.')
+    if not isinstance(base or {}, Mapping):
+        raise ConjointError(f'Write base as {{"Brand": "A"}}, not {base!r}.')
     given = {market.study[key].name: level for key, level in (base or {}).items()}
     contrasts: list[Contrast] = []
     for attribute in market.study.attributes:
