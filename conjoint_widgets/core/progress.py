@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 @dataclass(frozen=True)
 class Progress[ResultT]:
-    """Where a job stands. Jobs yield one about every tenth of a second and compute nothing in between.
+    """Where a job stands. Jobs yield one about every tenth of a second and begin nothing in between.
 
     done, total: the current stage's steps. `total` may be an estimate that changes.
     result: builds the result as it stands, until the job goes on. It is None while there is none yet.

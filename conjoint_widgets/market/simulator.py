@@ -92,8 +92,8 @@ class Market:
         check_number("exponent", self.exponent, 0.001, 1000)
         check_number("attribute_error", self.attribute_error, 0, 1000)
         check_number("product_error", self.product_error, 0, 1000)
-        if self.size is not None:
-            check_number("size", self.size, 1)
+        if self.size is not None and check_number("size", self.size) <= 0:
+            raise ConjointError(f"size must be above 0, not {self.size!r}. It counts the potential buyers.")
         own["availability"] = self._by_product("availability", self.availability, 0, 1)
         own["adjustments"] = self._by_product("adjustments", self.adjustments)
         own["costs"] = checked_costs(self.study, self.costs)
@@ -251,14 +251,17 @@ class Market:
         return self.replace(products=changed, **kept)
 
     def where(self, **traits: Any) -> Market:
-        """The same market among respondents with these traits, as in `where(country="DE")`."""
-        return self.replace(fit=self.utilities.where(**traits))
+        """The same market among respondents with these traits, as in `where(country="DE")`.
+
+        Its `size` is their part of the potential buyers.
+        """
+        return self._among(self.utilities.where(**traits))
 
     def segment(self, *labels: Any) -> Market:
-        """The same market within these segments of a latent class fit."""
+        """The same market within these segments of a latent class fit, with their part of its `size`."""
         if self.utilities.units.name == "respondent" or not labels:
             raise ConjointError('Name a segment of a latent class fit. For a trait, use where(country="DE").')
-        return self.replace(fit=self.utilities.select_units(labels))
+        return self._among(self.utilities.select_units(labels))
 
     def to_frame(self) -> pd.DataFrame:
         """The products, a row each."""
@@ -304,6 +307,10 @@ class Market:
     def table(self, columns: Mapping[str, Any], index: pd.Index, *notes: str) -> Table:
         """A result, with the market's notes."""
         return noted(pd.DataFrame(columns, index=index), self.notes + notes)
+
+    def _among(self, group: Utilities) -> Market:
+        part = float(group.respondents.weights.sum() / self.utilities.respondents.weights.sum())
+        return self.replace(fit=group, size=self.size and self.size * part)
 
     def _is_whole(self, levels: Mapping[str, Any]) -> bool:
         return len(self.study.completed(levels)) == len(self.study.names)

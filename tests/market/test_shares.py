@@ -205,3 +205,12 @@ def test_a_market_is_saved_and_does_not_keep_its_fit_alive(tmp_path):
 def test_faulty_input(arguments, message):
     with pytest.raises(cw.ConjointError, match=message):
         cw.Market(**{"fit": DRAWN, "products": PRODUCTS, **arguments}).shares()
+
+
+def test_the_revenues_of_groups_add_up_to_the_whole():
+    people = cw.Market(posterior(phone_people()), PRODUCTS, size=1000)
+    classes = cw.Market(cw.fit_latent_class(phone_answers(respondents=40), segments=2), PRODUCTS, size=1000)
+    countries = [people.where(Country=country) for country in ("DE", "FR")]
+    for whole, groups in ((people, countries), (classes, [classes.segment(1), classes.segment(2)])):
+        total = sum(group.revenue()["revenue"] for group in groups)
+        np.testing.assert_allclose(total, whole.revenue()["revenue"], rtol=1e-5)
