@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import groupby
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
-from .canvas import LINE_HEIGHT, MUTED, RULE, WIDTH, Canvas, text_width, wrapped
+from .canvas import DASHED, DOTTED, LINE_HEIGHT, MUTED, RULE, SOLID, WIDTH, Canvas, text_width, wrapped
 from .chart import INK, PALETTE, Bars, Chart, HeatMap, Lines, Series, recoloured
 from .formats import MISSING, shown
 
@@ -147,12 +148,15 @@ def _bars(chart: Bars, page_height: float) -> list[Canvas]:
                 )
                 y += depth
             middle, bottom = y + heights[row] / 2, y + heights[row]
-            for x, _ in ticks:
-                canvas.line([x, x], [y, bottom], MUTED if abs(x - scale(0.0)) < 0.01 else RULE, 0.8)
+            if row == rows[0] or groups[row] != groups[row - 1]:
+                _, run = next(groupby(range(row, rows.stop), groups.__getitem__))
+                end = y + sum(heights[later] for later in run)
+                for x, _ in ticks:
+                    canvas.line([x, x], [y, end], MUTED if abs(x - scale(0.0)) < 0.01 else RULE, 0.8)
             canvas.text(left - 12, middle, labels[row], "right")
-            for index, one in enumerate(chart.series):
+            for index in range(len(chart.series)):
                 level = middle + (index - (len(chart.series) - 1) / 2) * pitch
-                _bar(canvas, scale, one, row, level, pitch - 2, _colour(index), chart.points)
+                _bar(canvas, scale, chart, index, row, level, pitch - 2)
                 canvas.text(WIDTH - 2, level, figures[index][row], "right")
             y = bottom
         for x, label in ticks:
@@ -163,23 +167,23 @@ def _bars(chart: Bars, page_height: float) -> list[Canvas]:
     return pages
 
 
-def _bar(
-    canvas: Canvas, scale: Scale, one: Series, row: int, y: float, size: float, colour: str, point: bool
-) -> None:
+def _bar(canvas: Canvas, scale: Scale, chart: Bars, index: int, row: int, y: float, size: float) -> None:
+    one, colour, point = chart.series[index], _colour(index), chart.points
     if not np.isfinite(one.values[row]):
         return
     x = float(scale(one.values[row]))
     if not point:
-        canvas.box(float(scale(0.0)), x, y - size / 2, y + size / 2, colour, 1 if x > scale(0.0) else 0.55)
+        paler = one.values[row] < 0 and len(chart.series) == 1  # several must match their legend
+        canvas.box(float(scale(0.0)), x, y - size / 2, y + size / 2, colour, 0.55 if paler else 1)
     if one.low is not None and one.high is not None and not np.isnan([one.low[row], one.high[row]]).any():
         low, high = scale(np.clip([one.low[row], one.high[row]], scale.low, scale.high))
         if point:
-            canvas.line([low, high], [y, y], colour, 4, alpha=0.4)
+            canvas.line([low, high], [y, y], colour, 4, opacity=0.4)
         else:
             whisker = [low, low, low, high, high, high]
-            # The pale edge keeps the interval visible on a dark bar.
-            canvas.line([low, high], [y, y], "#ffffff", 3, alpha=0.45)
-            canvas.line(whisker, y + np.array([-3, 3, 0, 0, 3, -3]), INK, 1.1)
+            # The white edge keeps the interval visible on a dark bar.
+            canvas.line(whisker, y + np.array([-4, 4, 0, 0, 4, -4]), "#ffffff", 3.2, opacity=0.85)
+            canvas.line(whisker, y + np.array([-3, 3, 0, 0, 3, -3]), INK, 1.2)
     if point:
         canvas.dot(x, y, colour, 9)
 
@@ -214,19 +218,19 @@ def _lines(chart: Lines) -> Canvas:
                     across(np.concatenate([x[known], x[known][::-1]])), up(edge), _colour(index), 0.16
                 )
     for index, one in enumerate(chart.series):
-        dashes = ("-", "--", ":")[index // len(PALETTE) % 3]
-        canvas.line(across(x), up(one.values), _colour(index), 2 if len(x) <= 60 else 1, ls=dashes)
+        dashes = (SOLID, DASHED, DOTTED)[index // len(PALETTE) % 3]
+        canvas.line(across(x), up(one.values), _colour(index), 2 if len(x) <= 60 else 1, dashes=dashes)
         if len(x) <= 12:
             canvas.dot(across(x), up(one.values), _colour(index), 6)
     for index, (value, label) in enumerate(chart.x_marks):
         position, leftwards = float(across(value)), across(value) > (left + right) / 2
-        canvas.line([position, position], [top, bottom], MUTED, ls="--")
+        canvas.line([position, position], [top, bottom], MUTED, dashes=DASHED)
         side = "right" if leftwards else "left"
         canvas.text(
             position + (-5 if leftwards else 5), top + 6 + index * LINE_HEIGHT, label, side, size=11.5
         )
     for value, label in chart.value_marks:
-        canvas.line([left, right], [up(value), up(value)], MUTED, ls="--")
+        canvas.line([left, right], [up(value), up(value)], MUTED, dashes=DASHED)
         canvas.text(right, float(up(value)) - 9, label, "right", size=11.5)
     return canvas.cut(bottom + (44 if chart.x_label else 26))
 
