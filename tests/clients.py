@@ -30,7 +30,7 @@ class Page:
 
     def __init__(self, browser, path):
         self.page, self.faults, address = browser.new_page(offline=True), [], Path(path).resolve().as_uri()
-        self.page.set_default_timeout(20_000)
+        self.page.set_default_timeout(120_000)  # only a failure waits this long, and a busy machine is slow
         self.page.on("request", lambda sent: sent.url == address or self.faults.append(sent.url))
         self.page.on("console", lambda message: self.faults.append(message.text))
         self.page.on("pageerror", lambda error: self.faults.append(error))

@@ -109,6 +109,22 @@ def structured():
 
 
 @cache
+def sized():
+    """Prices depend on an amount, so a size between two has a range between theirs."""
+    study = cw.Study(
+        {"Size": [1, 2, 4], "Price": ["Low", "Mid", "High"]},
+        price="Price",
+        conditional_prices=[
+            {"Size": size, "Price": prices}
+            for size, prices in [(1, [1, 2, 3]), (2, [3, 4, 5]), (4, [7, 8, 9])]
+        ],
+    )
+    coding = Coding.of(study)
+    utilities = known_utilities(coding, np.full((1, coding.n_parameters), -0.3), Respondents.plain([1]))
+    return cw.Market(utilities, {"Ours": {"Size": 1.5, "Price": 3}, "Large": {"Size": 4, "Price": 8}})
+
+
+@cache
 def status_quo():
     """The present contract costs more than any new small one was shown at."""
     study = cw.Study(

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..core.study import NONE
-from .export_model import NOT_APPLICABLE, Axis, Model, Offer, inside
+from .export_model import NOT_APPLICABLE, Axis, Model, Offer, inside, nearness
 from .export_sheets import Cell, Sheet
 
 _ABSENT = -1e9  # the utility of what is not on offer
+_WHOLE = 0.999999999  # weights that sum to 1
 _UNREADABLE = "Choose a level, or type a number"
 _TANGLED = "Cannot be compared: see the notes"
 _UNTESTED = "Outside the tested range"
@@ -95,20 +96,52 @@ class Workings:
 
     def _state(self, a: int) -> list[Cell]:
         axis, cells = self.model.axes[a], []
-        tests = [f"OR({at}<{axis.knots[0]},{at}>{axis.knots[-1]})" for at in self.positions[a]]
-        if a == self.model.price and (ranges := self.model.price_ranges):
-            ends = [("Lowest", [low for _, low, _ in ranges]), ("Highest", [high for _, _, high in ranges])]
-            lows, highs = self.table("Prices shown", ends)
-            kinds = self._inside("Shown with", [rule for rule, _, _ in ranges])
-            for j, (kind, at) in enumerate(zip(kinds, self.positions[a], strict=True)):
-                own = f"SUMPRODUCT({kind}*({lows}<={at}))*SUMPRODUCT({kind}*({highs}>={at}))=0"
-                tests[j] = f"IF(SUMPRODUCT({kind}),{own},{tests[j]})"
-        for slot, at, outside in zip(self.slots, self.positions[a], tests, strict=True):
-            low, high = self.model.limits(a, slot.start.at)
+        ends = [Cell(str(knot), knot) for knot in axis.knots[[0, -1]].tolist()]
+        ranges: Sequence[Sequence[Cell]] = [ends] * len(self.slots)
+        if a == self.model.price and self.model.price_rows:
+            ranges = self._price_ranges(ends)
+        for at, (low, high) in zip(self.positions[a], ranges, strict=True):
             readable = f"N({at})>0" if axis.log else f"ISNUMBER({at})"
-            formula = f'IF({at}="",0,IF({readable},IF({outside},1,0),2))'
-            cells.append(Cell(formula, at.value != "" and not low <= at.value <= high))
+            formula = f'IF({at}="",0,IF({readable},IF(OR({at}<{low},{at}>{high}),1,0),2))'
+            cells.append(Cell(formula, at.value != "" and not low.value <= at.value <= high.value))
         return self.line(f"{axis.name}: 1 if untested, 2 if unreadable", cells)
+
+    def _price_ranges(self, widest: Sequence[Cell]) -> list[tuple[Cell, ...]]:
+        """Each slot's lowest and highest conditional price. Between two sizes, they lie between theirs."""
+        kinds, prices = zip(*self.model.price_rows, strict=True)
+        factors = []
+        for spans in zip(*kinds, strict=True):
+            attributes, *parts = zip(*spans, strict=True)
+            columns = list(zip(["Above", "Level", "Below"], parts, strict=True))
+            above, level, below = self.table(f"Prices shown: {self.model.axes[attributes[0]].name}", columns)
+            rising = f"(#>{above})*(#<{level})*(#-{above})/({level}-{above})"
+            falling = f"(#>={level})*(#<{below})*({below}-#)/({below}-{level})"
+            tent = f"({rising}+{falling})"
+            places = self.positions[attributes[0]]
+            factors.append([f"ISNUMBER({at})*{tent.replace('#', f'N({at})')}" for at in places])
+        weights = []
+        for slot, *own in zip(self.slots, *factors, strict=True):
+            start = np.array([slot.start.offered * nearness(kind, slot.start.at) for kind in kinds])
+            weights.append(Cell("*".join(own), start))
+        listed = self.line(
+            "Has prices of its own", [Cell(f"SUMPRODUCT({w})", w.value.sum()) for w in weights]
+        )
+        tiers = [(f"Tier {number}", own) for number, own in enumerate(zip(*prices, strict=True), 1)]
+        lines = [
+            self.line(name, [Cell(f"SUMPRODUCT({w}*{column})", w.value @ own) for w in weights])
+            for column, (name, own) in zip(self.table("Prices shown", tiers), tiers, strict=True)
+        ]
+        ends, slack = [], 1e-12 * float(np.abs(prices).max())  # for rounding in the sums
+        for label, pick, margin, end in zip(
+            ["Lowest price", "Highest price"], [min, max], [-slack, slack], widest, strict=True
+        ):
+            cells = []
+            for has, *own in zip(listed, *lines, strict=True):
+                formula = f"{pick.__name__.upper()}({','.join(map(str, own))}){margin:+E}"
+                value = pick(one.value for one in own) + margin if has.value > _WHOLE else end.value
+                cells.append(Cell(f"IF({has}>{_WHOLE},{formula},{end})", value))
+            ends.append(self.line(label, cells))
+        return list(zip(*ends, strict=True))
 
     def _inside(self, title: str, rules: Sequence[Sequence[tuple[int, float, float]]]) -> list[str]:
         """Write rules to Coding. Returns, for each slot, an array that marks those which it lies inside."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
-from matplotlib.image import imread
+lazy from matplotlib.image import imread
 
 from ..core.labels import label_of
 from ..core.utilities import Utilities
@@ -162,7 +162,7 @@ def _tested(model: Model, a: int) -> str:
     if not axis.unit and any(label_of(at) != label for at, label in levels):
         listed = ", ".join(f"{label} (type {label_of(at)})" for at, label in levels)
         return f"{axis.name} was tested at {listed}."
-    own = ", in a range that depends on the product" if a == model.price and model.price_ranges else ""
+    own = ", in a range that depends on the product" if a == model.price and model.price_rows else ""
     return f"{axis.name} was tested from {levels[0][1]} to {levels[-1][1]}{own}."
 
 

@@ -1,9 +1,8 @@
 """The market simulator as one HTML file that needs no network and no Python."""
 
 from base64 import b64encode
-from collections.abc import Sequence
 from dataclasses import asdict, replace
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,8 @@ from ..core.utilities import Utilities
 from .export_draws import balanced_draws
 from .export_groups import Group
 from .export_look import Look
-from .export_model import MOST_PRODUCTS, NOT_APPLICABLE, Axis, Export, Model, TooLarge, check_suffix
+from .export_model import MOST_PRODUCTS, NOT_APPLICABLE, Axis, Export, Model, TooLarge
+from .exporting import exporter
 from .page import asset
 
 _USUAL_NUMBERS = 3_000_000  # about 8 MB, which still goes by email
@@ -23,26 +23,15 @@ _MOST_NUMBERS = 60_000_000
 _LEAST_DRAWS = 40  # fewer have no 95% interval
 
 
-def write_simulator(
-    source: Any,
-    path: str | PathLike[str],
-    *,
-    segments: Any = None,
-    filters: Sequence[str] | None = None,
-    title: str = "Market simulator",
-    logo: str | PathLike[str] | None = None,
-    colours: Sequence[str] = (),
-    currency: str | None = None,
-) -> Export:
+@exporter(".html")
+def write_simulator(model: Model, look: Look, path: Path) -> Export:
     """Write a simulator that runs in any browser: two scenarios side by side, with intervals.
 
     source: a Market, the result of `read_scenarios`, or any fit.
     segments: a latent class fit of the same answers, whose segments become filters.
     filters: the traits to filter by. By default, those that together single nobody out.
     """
-    check_suffix(path, ".html")
-    model = Model.of(source, segments, filters)
-    look, full = Look.of(model, title, logo, colours, currency), model.market.utilities
+    full = model.market.utilities
     carried, steps = _thinned(full)
     notes = list(model.notes)
     if len(carried.draws) < len(full.draws):
@@ -98,7 +87,7 @@ def _market(model: Model, look: Look) -> dict[str, Any]:
         "ours": model.ours,
         "blank": asdict(model.blank),
         "conditions": [[a, *condition] for a, condition in model.conditions.items()],
-        "priceRanges": model.price_ranges,
+        "priceRows": model.price_rows,
         "costs": [[a, _table(axis)] for a, axis in model.costs.items()],
         "measures": model.measures,
         "noneRow": coding.none_row.tolist() if study.none else None,

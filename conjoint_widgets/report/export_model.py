@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,9 @@ MOST_PRODUCTS = 100
 
 type Rule = list[tuple[int, float, float]]
 """(attribute, above, below). It holds for a product whose positions lie strictly inside all of them."""
+
+type Kind = list[tuple[int, float, float, float]]
+"""(attribute, above, level, below). A product's weight is 1 at the level, and falls to 0 at the two ends."""
 
 
 class TooLarge(ConjointError):
@@ -110,6 +113,12 @@ class Offer:
     offered: bool
     offset: float
     cost: float | None
+
+
+def nearness(kind: Kind, at: Sequence[float | None]) -> float:
+    return prod(
+        0.0 if (place := at[a]) is None else float(np.interp(place, span, [0, 1, 0])) for a, *span in kind
+    )
 
 
 def inside(rule: Rule, at: Sequence[float | None]) -> bool:
@@ -241,33 +250,29 @@ class Model:
         return [self._rule(combination) for combination in study.prohibited + study.excluded]
 
     @cached_property
-    def price_ranges(self) -> list[tuple[Rule, float, float]]:
-        """With conditional prices, each kind of product with its lowest and highest price."""
-        study, ranges = self.market.study, []
+    def price_rows(self) -> list[tuple[Kind, list[float]]]:
+        """With conditional prices, each kind of product with its price at every tier."""
+        study, rows = self.market.study, []
         if table := study.price_table:
+            # The status quo is of no kind, because it may have any price that was tested.
+            new = ((len(self.axes) - 1, 0),) if study.status_quo else ()
             for key, tiers in table.rows:
-                amounts = np.array(study.attributes[table.price].values)[list(tiers)].tolist()
-                ranges.append(
-                    (self._rule(tuple(zip(table.by, key, strict=True))), min(amounts), max(amounts))
-                )
-            if study.status_quo:  # it may have any price that was tested
-                lowest, *_, highest = self.axes[table.price].knots.tolist()
-                ranges.append((self._rule(((len(self.axes) - 1, 1),)), lowest, highest))
-        return ranges
+                levels = (*zip(table.by, key, strict=True), *new)
+                kind = [
+                    (a, above, self._places(a)[level].item(), below)
+                    for (a, above, below), (_, level) in zip(self._rule(levels), levels, strict=True)
+                ]
+                rows.append((kind, self._places(table.price)[list(tiers)].tolist()))
+        return rows
 
-    def limits(self, attribute: int, at: Sequence[float | None]) -> tuple[float, float]:
-        """The tested range of an attribute, for the product at these positions."""
-        ranges = self.price_ranges if attribute == self.price else []
-        ends = [end for rule, *own in ranges if inside(rule, at) for end in own]
-        ends = ends or self.axes[attribute].knots.tolist()
-        return min(ends), max(ends)
+    def _places(self, attribute: int) -> np.ndarray:
+        return np.array(self.market.study.attributes[attribute].values or self.axes[attribute].positions)
 
     def _rule(self, combination: Combination) -> Rule:
         """An amount between two levels counts as either, because it is interpolated from both."""
         rule = []
         for a, level in combination:
-            values = self.market.study.attributes[a].values
-            places = np.array(values or self.axes[a].positions)
+            places = self._places(a)
             lower, higher = places[places < places[level]], places[places > places[level]]
             rule.append((a, float(lower.max(initial=-1e300)), float(higher.min(initial=1e300))))
         return rule
@@ -277,9 +282,9 @@ class Model:
         order = np.lexsort(coefficients.T)
         return order[self.market.utilities.weights[order] > 0]
 
-    def export(self, path: str | PathLike[str], carried: Utilities, notes: Sequence[str]) -> Export:
+    def export(self, path: Path, carried: Utilities, notes: Sequence[str]) -> Export:
         names = tuple(group.name for group in self.groups)
-        return Export(Path(path), self.market.replace(fit=carried), names, self.left_out, tuple(notes))
+        return Export(path, self.market.replace(fit=carried), names, self.left_out, tuple(notes))
 
 
 def _plain(markets: dict[str, Market]) -> tuple[dict[str, Market], list[str]]:
@@ -289,7 +294,7 @@ def _plain(markets: dict[str, Market]) -> tuple[dict[str, Market], list[str]]:
     partly = any(0 < share < 1 for market in markets.values() for share in market.availability.values())
     dropped = ["randomized first choice"] * (base.rule == "randomized_first_choice")
     dropped += ["partial availability"] * partly
-    rule = RULES["logit" if dropped else base.rule].replace("-N", f"-{base.top_n}")
+    rule = "logit" if dropped or base.rule == "logit" else RULES[base.rule].replace("-N", f"-{base.top_n}")
     notes = [
         f"Shares follow the {rule} rule. They show preference, and are not a sales forecast.",
         *(note for note in base.notes if note not in base.flags),
@@ -348,8 +353,3 @@ def _starting_market(utilities: Utilities) -> Market:
             "No product to start from was found. Export a Market with products that were shown."
         )
     return Market(utilities, products)
-
-
-def check_suffix(path: str | PathLike[str], suffix: str) -> None:
-    if Path(path).suffix.lower() != suffix:
-        raise ConjointError(f"{path} must end in {suffix}.")

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -18,8 +18,9 @@ from ..results.part_worths import mean_part_worths
 from .export_draws import few_draws
 from .export_front import write_front
 from .export_look import Look
-from .export_model import Export, Model, TooLarge, check_suffix
+from .export_model import Export, Model, TooLarge
 from .export_sheets import Sheet
+from .exporting import exporter
 
 _MOST_CELLS = 10_000_000
 _SUMMARIES: list[tuple[str, str, Callable[[Any], pd.DataFrame], str]] = [
@@ -28,21 +29,10 @@ _SUMMARIES: list[tuple[str, str, Callable[[Any], pd.DataFrame], str]] = [
 ]
 
 
-def write_workbook(
-    source: Any,
-    path: str | PathLike[str],
-    *,
-    segments: Any = None,
-    filters: Sequence[str] | None = None,
-    title: str = "Market simulator",
-    logo: str | PathLike[str] | None = None,
-    colours: Sequence[str] = (),
-    currency: str | None = None,
-) -> Export:
+@exporter(".xlsx")
+def write_workbook(model: Model, look: Look, path: Path) -> Export:
     """Write an .xlsx file with a simulator, importances, utilities and segments. See `write_simulator`."""
-    check_suffix(path, ".xlsx")
-    model = Model.of(source, segments, filters)
-    look, full = Look.of(model, title, logo, colours, currency), model.market.utilities
+    full = model.market.utilities
     if len(full.units) * (full.coding.n_parameters + 2 * len(model.products)) > _MOST_CELLS:
         raise TooLarge(
             f"{len(full.units):,} respondents are too many for a workbook of this study."
@@ -57,7 +47,7 @@ def write_workbook(
     content = BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         # With a fixed date, the same inputs give the same bytes.
-        book.set_properties({"title": title, "created": datetime.datetime(2000, 1, 1)})
+        book.set_properties({"title": look.title, "created": datetime.datetime(2000, 1, 1)})
         found = model.segments if model.segments and len(model.segments.units) > 1 else None
         names = ["Simulator", "Importance", "Utilities", *["Segments"] * bool(found)]
         sheets = {

@@ -133,6 +133,9 @@ def test_a_client_adds_a_product_moves_a_price_and_loads_a_scenario(tmp_path, op
         return page.shares() == pytest.approx(market.shares()["share"].to_dict(), abs=1e-9)
 
     assert shows(scenarios.scenarios["Cut"])
+    assert page.field("B, load").locator(":checked").inner_text() == "Cut"
+    page.field("B, Ours, Price").fill("101")
+    assert page.field("B, load").input_value() == ""
     page.field("B, load").select_option(label="Starting market")
     page.page.locator("#B").get_by_role("button", name="Add a product").click()
     assert len(page.shares()) == 5

@@ -23,6 +23,7 @@ MARKETS = {
         "known",
         "tangled",
         "structured",
+        "sized",
         "status_quo",
         "centred_price",
         "awkward_text",
@@ -48,6 +49,7 @@ TRIALS = [
     ("tangled", Trial(CUT), ""),
     ("structured", Trial({"Drive": {"Mode": "Train", "Wait": 12, "Price": 7.5}}), ""),
     ("structured", Trial({"Ride": {"Mode": "Car", "Price": 4}}), ""),
+    ("sized", Trial({"Ours": {"Size": 2.2, "Price": 3.4}, "Large": {"Size": 3, "Price": 7}}), ""),
     ("status_quo", Trial({"New": {"Size": "Small", "Price": 2.5}}), ""),
     ("centred_price", Trial({"Ours": {"Price": 2}}), ""),
     ("awkward_text", Trial({"=2+2": {"=A1": "A*"}}, group=f"Country: {SCRIPT}"), ""),
@@ -58,8 +60,12 @@ REFUSED = [
     ("extrapolating", Trial({"Ours": {"Memory": 0}}), ""),
     ("tangled", Trial({"Ours": {"Colour": "Red"}}), "compare"),
     ("structured", Trial({"Ride": {"Price": 6}}), "outside the tested"),
+    ("sized", Trial({"Ours": {"Size": 3, "Price": 4.9}}), "outside the tested"),
+    ("sized", Trial({"Ours": {"Price": 4.1}}), "outside the tested"),
 ]
-UNTOUCHED = [(name, Trial(), "") for name in ("curves", "known", "top_n", "tangled", "structured", "classes")]
+UNTOUCHED = [
+    (name, Trial(), "") for name in ("curves", "known", "top_n", "tangled", "structured", "sized", "classes")
+]
 
 
 def cases(trials):

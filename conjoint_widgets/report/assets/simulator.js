@@ -97,9 +97,15 @@ function applying({ at }) {
   return own;
 }
 
+const nearness = (x, above, level, below) => (x === null ? 0 : Math.max(0, x < level ? (x - above) / (level - above) : (below - x) / (below - level)));
+
+// Between two sizes, conditional prices lie between theirs.
 function testedRange(a, at) {
-  const own = model.priceRanges.flatMap(([rule, ...range]) => (a === model.price && inside(rule, at) ? range : []));
-  const ends = own.length ? own : model.axes[a].knots;
+  const rows = a === model.price ? model.priceRows : [];
+  const weights = rows.map(([kind]) => kind.reduce((weight, [b, ...span]) => weight * nearness(at[b], ...span), 1));
+  const total = (valueOf) => weights.reduce((sum, weight, row) => sum + weight * valueOf(row), 0);
+  const priceAt = (_, tier) => +total((row) => rows[row][1][tier]).toPrecision(15);
+  const ends = total(() => 1) > 1 - 1e-9 ? rows[0][1].map(priceAt) : model.axes[a].knots;
   return [Math.min(...ends), Math.max(...ends)];
 }
 
@@ -241,7 +247,9 @@ function field(side, product, axis, a) {
   return box;
 }
 
-function showProducts(side, products) {
+// `loaded` is the number of the scenario that these products are, which is named until they are edited.
+function showProducts(side, products, loaded = "") {
+  side.load.value = loaded;
   Object.assign(side, { products: structuredClone(products), marks: [] });
   side.list.replaceChildren(...side.products.map((product) => {
     const name = make("input", { type: "text", value: product.name, ariaLabel: `${side.letter}, ${product.name}, name` });
@@ -267,11 +275,14 @@ const sides = [..."AB"].map((letter) => ({ letter, list: make("div", {}) }));
 sides.forEach((side, index) => {
   const other = sides[1 - index], button = (text, onclick) => make("button", { onclick }, text);
   const load = make("select", { ariaLabel: `${side.letter}, load` }, make("option", { value: "" }, "Load…"), ...options(model.scenarios.map(({ name }) => name)));
-  load.onchange = () => { showProducts(side, model.scenarios[load.value].products); load.value = ""; };
+  const show = (number) => showProducts(side, model.scenarios[number].products, number);
+  side.load = load;
+  load.onchange = () => load.value && show(load.value);
+  side.list.oninput = () => { load.value = ""; };
   $("#editors").append(make("section", { className: side.letter, id: side.letter },
     make("div", { className: "controls" }, make("h2", {}, `Scenario ${side.letter}`), load,
       button(`Copy ${other.letter}`, () => showProducts(side, other.products)), button("Add a product", () => addProduct(side))), side.list));
-  showProducts(side, model.scenarios[Math.min(index, model.scenarios.length - 1)].products);
+  show(Math.min(index, model.scenarios.length - 1));
 });
 $("#group").append(...options(model.groups.map(({ name }) => name)));
 $("#measure").append(...model.measures.map((value) => make("option", { value }, value[0].toUpperCase() + value.slice(1))));
