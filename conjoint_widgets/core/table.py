@@ -15,7 +15,10 @@ class Table(pd.DataFrame):
         return Table
 
     def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *(f"Note: {note}" for note in notes_of(self))])
+        # Outside a notebook pandas hides the middle columns of a wide table, which here are the figures.
+        most = pd.get_option("display.max_columns")
+        with pd.option_context("display.max_columns", 20 if most == 0 else most):
+            return "\n".join([super().__repr__(), *(f"Note: {note}" for note in notes_of(self))])
 
     def _repr_html_(self) -> str:
         body: Any = pd.DataFrame(self)

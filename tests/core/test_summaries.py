@@ -88,3 +88,10 @@ def test_a_summary_says_that_it_leaves_interactions_out(summary):
     for pairs in ([], [("Brand", "Colour")]):
         notes = summary(cw.simulate_respondents(PHONES, interactions=pairs)).attrs["notes"]
         assert any("Brand × Colour" in note for note in notes) == bool(pairs)
+
+
+def test_a_narrow_terminal_hides_no_column(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    table = cw.heterogeneity(cw.simulate_respondents(PHONES, spread=1))
+    with pd.option_context("display.max_columns", 0):  # pandas' own setting in a terminal
+        assert set(table.columns) <= set(repr(table).split())
