@@ -81,7 +81,7 @@ class AnswersPanel(Panel):
             spread=number("Spread", 0.8, "How much people differ, as a standard deviation of part-worths"),
             seed=number("Seed", 0),
         )
-        self._preview, self._account = html(), html()
+        self._preview, self._account = html("", "cw-preview"), html()
         self._questions = Fold(
             "Columns: only for what the file cannot tell",
             self.form.row(*_COLUMNS, "declined", "sheet", "encoding"),
@@ -217,7 +217,7 @@ class AnswersPanel(Panel):
         title = f"The first of {len(sheet):,} rows" + (
             f", and of {len(columns):,} columns" if len(columns) > _PREVIEWED else ""
         )
-        self._preview.value = table(first, title, headings=columns)
+        self._preview.value = table(first, title, tidy=False, headings=columns)
 
     def recipe(self) -> str:
         if self.given:
@@ -265,7 +265,7 @@ class AnswersPanel(Panel):
         figures = {
             "respondents": answers.n_respondents,
             "choices": answers.n_tasks,
-            "attributes": len(answers.study.attributes),
+            "attributes": len(answers.study.declared),
         }
         parts = [
             tiles({label: f"{count:,}" for label, count in figures.items()}),

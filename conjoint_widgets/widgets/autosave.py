@@ -44,12 +44,14 @@ class Autosave:
     """A work folder. Edits are one small file, and each large value has its own, written when it changes.
 
     It never writes over work that it could not read or that another workbench has saved since. It moves to
-    the next free folder instead: name, name-2, name-3. The last one with the same `origin` is resumed,
-    or with no origin the folder itself.
+    the next free folder instead: name, name-2, name-3. The last one with the same `origin` and `beside`
+    is resumed, or with no origin the folder itself.
+
+    origin, beside: the file that the work began from, and the folder of that file.
     """
 
-    def __init__(self, folder: Path, origin: str | None) -> None:
-        self._stem, self._origin = folder, origin
+    def __init__(self, folder: Path, origin: str | None, beside: str) -> None:
+        self._stem, self._origin, self._beside = folder, origin, beside
         self._stamp: int | None = None
         self._written: dict[str, tuple[Any, str]] = {}
         self.folder = self._free()
@@ -69,12 +71,13 @@ class Autosave:
         for folder in self._used()[:1] if self._origin is None else reversed(self._used()):
             try:
                 edits = load(_edits(folder))
-                if self._origin not in (None, edits["origin"]):
+                began = edits["origin"], edits.get("beside", self._beside)
+                if self._origin is not None and began != (self._origin, self._beside):
                     continue
             except ConjointError as error:
                 self.problems.append(f"{error} It has been left as it is.")
                 continue
-            self.folder, self._stamp, self._origin = folder, _stamp(folder), edits["origin"]
+            self.folder, self._stamp, (self._origin, self._beside) = folder, _stamp(folder), began
             panels = {
                 name: PanelState(settings, self._value(name, file), made_from, given)
                 for name, (settings, file, made_from, given) in edits["panels"].items()
@@ -113,7 +116,15 @@ class Autosave:
             name: (panel.settings, written[name][1] if name in written else "", panel.made_from, panel.given)
             for name, panel in state.panels.items()
         }
-        save({"origin": self._origin or "", "panels": panels, "sections": state.sections}, edits)
+        save(
+            {
+                "origin": self._origin or "",
+                "beside": self._beside,
+                "panels": panels,
+                "sections": state.sections,
+            },
+            edits,
+        )
         for _, file in self._written.values():
             if file not in [kept for _, kept in written.values()]:
                 edits.with_name(Path(file).name).unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..charts import design as charts
 from ..charts.chart import Chart
-from ..charts.formats import shown
+from ..charts.formats import MISSING, shown
 from ..checks.power import Power, power_job
 from ..core.coding import TERMS
 from ..core.design import Design
@@ -155,8 +155,9 @@ class DesignPanel(JobPanel):
         figures = {
             "versions × tasks × alternatives": " × ".join(f"{size:,}" for size in design.levels.shape[:3]),
             "D-error (lower is better)": shown(quality.d_error, "{:.4f}"),
-            "efficiency, against a perfect design": shown(quality.efficiency, "{:.0%}"),
         }
+        if (efficiency := shown(quality.efficiency, "{:.0%}")) != MISSING:
+            figures["efficiency, against a perfect design"] = efficiency
         self._summary.value = cautions(quality.faults) + tiles(figures) + "".join(map(caption, design.notes))
         self.power.model = model
         self.power.source = self.pilot.source = design

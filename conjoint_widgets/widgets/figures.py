@@ -122,7 +122,9 @@ class LinesView(_View):
         up = Scale(*extent(chart.series, [at for at, _ in chart.value_marks], 0.06), 0, _SPAN)
         x = across(chart.x)
         values, low, high = (up(_stacked(chart.series, part)) for part in ("values", "low", "high"))
-        self.head.value = block(chart.title, "cw-title") + legend(chart.series, chart.value_label)
+        self.head.value = block(chart.title, "cw-title") + legend(
+            chart.series, chart.value_label * (chart.value_label != chart.title)
+        )
         self._show_scales(chart, across, up)
         if len(x) == 1:  # bqplot would squeeze one point into a number
             x, values, low, high = (part.repeat(2, axis=-1) for part in (x, values, low, high))

@@ -110,9 +110,9 @@ def data_files(folder: Path) -> tuple[str, ...]:
 def content_of(name: str) -> str:
     """A checksum of a file, or "" if it cannot be read."""
     try:
-        status = Path(name).stat()
-        return _checksum(Path(name).resolve(), status.st_mtime_ns, status.st_size)
-    except OSError, ValueError:
+        status = (path := Path(name).expanduser().resolve()).stat()
+        return _checksum(path, status.st_mtime_ns, status.st_size)
+    except OSError, ValueError, RuntimeError:
         return ""
 
 
@@ -125,6 +125,6 @@ def _checksum(path: Path, *_: int) -> str:
 def seen_from(folder: Path, path: str | Path) -> str:
     """A path as a study file in this folder would name it."""
     try:
-        return Path(os.path.relpath(Path(path).resolve(), folder.resolve())).as_posix()
+        return Path(os.path.relpath(Path(path).expanduser().resolve(), folder.resolve())).as_posix()
     except ValueError:  # on another drive
-        return str(Path(path).resolve())
+        return str(Path(path).expanduser().resolve())

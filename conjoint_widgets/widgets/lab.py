@@ -1,6 +1,7 @@
 """Ways into the workbench: `conjoint lab`, and the `%conjoint` magic."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..core.errors import ConjointError
 from ..core.files import write_text
 lazy from .workbench import Workbench
 
-_LARGEST_UPLOAD = 500_000_000
+_LARGEST_UPLOAD, _LONGEST_NAME = 500_000_000, 70
 
 
 def launch(file: str | None = None) -> None:
@@ -30,7 +31,9 @@ def write_notebook(file: str | None) -> Path:
         raise ConjointError(
             f"There is no file {file}. Give a study file, an answers file or a saved workbench."
         )
-    path = Path("workbench.ipynb" if file is None else f"workbench-{Path(file).name.replace('.', '-')}.ipynb")
+    # With its folders, since each wave of a study may have an answers.csv.
+    name = "" if file is None else "-" + re.sub(r"[./\\:]", "-", str(Path(file)))[-_LONGEST_NAME:]
+    path = Path(f"workbench{name}.ipynb")
     if not path.exists():
         code = (
             "# Press Shift+Enter to open the workbench. It saves your work as you go.\n"

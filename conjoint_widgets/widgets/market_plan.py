@@ -68,17 +68,16 @@ class MarketPlan:
         }
         section["costs"] = fitting(section.get("costs"))
         self.built = {name: part for name, part in section.items() if name in self.section and part}
-        file = StudyFile(Path("The simulator"), {"market": section})
         try:
-            if group is fit or not section.get("known_shares"):
-                return read_scenarios(group, file, seed=seed)
-            # Known shares are those of everyone. Calibrated to them, each group would look like the total.
-            whole = read_scenarios(fit, file, seed=seed)
-            changed = {name: one.replace(fit=group) for name, one in whole.scenarios.items()}
-            return replace(whole, base=whole.base.replace(fit=group), scenarios=changed)
+            # Known shares and the market's size are those of everyone, so a group is taken afterwards.
+            whole = read_scenarios(fit, StudyFile(Path("The simulator"), {"market": section}), seed=seed)
         except ConjointError as error:
             cause = error.__cause__
             raise (cause if isinstance(cause, ConjointError) else error) from None
+        if group is fit:
+            return whole
+        changed = {name: one.among(group) for name, one in whole.scenarios.items()}
+        return replace(whole, base=whole.base.among(group), scenarios=changed)
 
     def _own(self, scenario: str) -> dict[str, Any]:
         """What an edit of this scenario changes: the products themselves, or its differences from them."""

@@ -45,6 +45,7 @@ class MarketViews:
 
     def __init__(self, panel: SimulatorPanel) -> None:
         self._panel, self._exhibit = panel, Exhibit()
+        self._exhibit.add_class("cw-abreast")
         self._view = panel.watch(tabs({}, "cw-grow"), self._show)
         self._product = panel.watch(choice("Product", {}), self._show)
         self._measure = panel.watch(

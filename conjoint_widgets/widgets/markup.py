@@ -34,11 +34,23 @@ def cautions(notes: Iterable[str]) -> str:
     return "".join(message(note, "caution") for note in notes)
 
 
-def table(frame: pd.DataFrame, title: str = "", *, said: Sequence[str] = (), **options: Any) -> str:
-    """A table as reports show it, without the notes already `said`. Takes the keywords of `Section.table`."""
+def table(
+    frame: pd.DataFrame, title: str = "", *, said: Sequence[str] = (), tidy: bool = True, **options: Any
+) -> str:
+    """A table as reports show it, without the notes already `said` or, if `tidy`, its empty columns.
+
+    Takes the keywords of `Section.table`.
+    """
+    blank = [name for name, cells in frame.items() if len(cells) and (cells.isna() | (cells == "")).all()]
     notes = [note for note in notes_of(frame) if note not in said]
     cut = [f"The first {_MOST_ROWS} of {len(frame):,} rows."] * (len(frame) > _MOST_ROWS)
-    return Section().table(noted(frame.head(_MOST_ROWS), notes + cut), title, **options).to_html()
+    return (
+        Section()
+        .table(
+            noted(frame.head(_MOST_ROWS).drop(columns=blank if tidy else []), notes + cut), title, **options
+        )
+        .to_html()
+    )
 
 
 def tiles(figures: Mapping[str, str]) -> str:

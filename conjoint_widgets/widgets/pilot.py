@@ -9,6 +9,7 @@ import pandas as pd
 from ..answers.read import read_answers
 from ..core.answers import Answers
 from ..core.design import Design
+from ..core.structure import STATUS_QUO
 from ..report.design_export import QUESTION
 from .controls import field, grid, html, refill, row
 from .markup import block, call, caption, tiles
@@ -67,7 +68,12 @@ class PilotPanel(Panel):
         place = f"Pilot respondent {self._respondent}, task {self._task.value} of {self._task.max}"
         self._question.value = caption(place) + block(QUESTION, "cw-title")
         cells = []
-        for name in study.names:
+        if study.status_quo:
+            titles = (STATUS_QUO.name * (one[STATUS_QUO.name] == STATUS_QUO.levels[1]) for one in products)
+            cells += [
+                html(block(title) or "<div></div>", "cw-heading", "cw-centred") for title in ("", *titles)
+            ]
+        for name in (one.name for one in study.declared if any(product[one.name] for product in products)):
             cells.append(html(block(name), "cw-heading"))
             cells += [html(block(product[name] or "–"), "cw-option") for product in products]
         cells.append(html("<div></div>"))

@@ -92,9 +92,7 @@ class QualityPanel(JobPanel):
             table(
                 quality.summary().drop(columns="check"), "What the checks found", formats={"share": "{:.1%}"}
             ),
-            table(flagged.dropna(axis=1, how="all"), "Who was flagged", headings={"rlh": "RLH"})
-            if len(flagged)
-            else "",
+            table(flagged, "Who was flagged", headings={"rlh": "RLH"}) if len(flagged) else "",
         )
 
     def code(self) -> str:

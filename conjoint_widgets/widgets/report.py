@@ -48,7 +48,13 @@ class ReportPanel(JobPanel):
             author=field(w.Text, "Author"),
         )
         self.aside = html()
-        self.controls.children = [self.watch(self.form).row(), self.form.note, self.aside, self.run_bar]
+        self.controls.children = [
+            self.watch(self.form).row("template", "client", "author"),
+            self.form.row("title", "subtitle"),
+            self.form.note,
+            self.aside,
+            self.run_bar,
+        ]
         self.begin(None)
         if file:
             with self.acting():

@@ -97,6 +97,7 @@ class ResultsPanel(Panel):
         super().__init__()
         self.answers, self.fit_name = answers, "fit"
         self.table: pd.DataFrame | None = None
+        self._made: dict[Any, tuple[pd.DataFrame, list[Chart | str]]] = {}  # so that going back is instant
         self._subgroup, self._exhibit = Subgroup(), Exhibit()
         self._summary = self.watch(tabs({}, "cw-grow"), self._show)
         self.watch(self._subgroup.control, self._show)
@@ -106,7 +107,7 @@ class ResultsPanel(Panel):
         self.begin(fit)
 
     def connect(self) -> None:
-        fit = self.source
+        fit, self._made = self.source, {}
         self._subgroup.fit_to(fit)
         if fit is not None:
             offer(
@@ -130,7 +131,9 @@ class ResultsPanel(Panel):
         if key in _UNFILTERED:
             self._subgroup.control.index = 0
         fit = self._subgroup.fit
-        self.table, items = self._figures(key, fit)
+        if (view := (key, self._subgroup.control.value)) not in self._made:
+            self._made[view] = self._figures(key, fit)
+        self.table, items = self._made[view]
         self._exhibit.show(cautions(fit.notes) + caption(_SUMMARIES[key].meaning), *items)
         self._download.value = link(f"{key}.csv", csv_text(self.table).encode(), "Download the table")
 

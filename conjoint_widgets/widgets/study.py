@@ -140,8 +140,8 @@ class StudyPanel(Panel):
         study, size = self.value, self.questionnaire
         needed = sample_size(study, **size)["respondents"]
         figures = {
-            "attributes": str(len(study.attributes)),
-            "levels": str(sum(study.level_counts)),
+            "attributes": str(len(study.declared)),
+            "levels": str(sum(len(one.levels) for one in study.declared)),
             "parameters to estimate": str(Coding.of(study).n_parameters),
             "respondents, by rules of thumb": f"{needed.min():,} to {needed.max():,}",
         }

@@ -52,7 +52,9 @@ def open_in(bench: Workbench, path: Path) -> None:
     model = sections.get("model", {})
     shared = {name: value for name, value in model.items() if name in bench.model.controls}
     inherited = dict.fromkeys(("hb", "segments", "logit"), shared)
-    inherited["design"] = {name: model[name] for name in ("linear", "interactions", "seed") if name in model}
+    own_curves = sections.get("design", {}).keys() & (set(TERMS) - {"interactions"})
+    planned = ("seed", "interactions") if own_curves else ("seed", *TERMS)  # as a design report does
+    inherited["design"] = {name: model[name] for name in planned if name in model}
     owners = {
         "design": "design",
         "quality": "quality",

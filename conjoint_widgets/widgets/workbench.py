@@ -15,7 +15,7 @@ from .autosave import Autosave, PanelState, WorkbenchState
 from .controls import Fold, choice, html, lean, offer, reveal, row, stack, style_sheet, tabs
 from .design import DesignPanel
 from .estimators import HBPanel, LogitPanel, SegmentPanel
-from .files import FOLDER, content_of
+from .files import FOLDER, content_of, seen_from
 from .markup import caption, cautions, download, in_words, message
 from .model_form import ModelForm
 from .panel import LOCK, Panel, Soon
@@ -55,7 +55,7 @@ class Workbench(w.VBox):
         *,
         folder: str | PathLike[str] | None = None,
     ) -> None:
-        path = None if file is None or isinstance(file, WorkbenchState) else Path(file)
+        path = None if file is None or isinstance(file, WorkbenchState) else Path(file).expanduser()
         # An answers file may grow while work on it goes on. Any other file that has changed is opened afresh.
         origin = (
             ""
@@ -65,7 +65,8 @@ class Workbench(w.VBox):
         place = Path(folder or (f"{path.stem}-work" if path else "loaded-work" if file else FOLDER))
         if path and path.resolve() == (place / "study.toml").resolve():
             raise ConjointError(f"The workbench would write over {path}. Give it a folder of its own.")
-        self._autosave = Autosave(place, None if folder and not file else origin)
+        beside = seen_from(Path(), path.parent) if path else "."
+        self._autosave = Autosave(place.expanduser(), None if folder and not file else origin, beside)
         self.other_sections: dict[str, Any] = {}
         self._linking, self._again, self._saving = True, False, threading.Lock()
         self._error, self._save_soon = "", Soon(0.7, self._save)
@@ -345,9 +346,8 @@ class Workbench(w.VBox):
 
     def _save(self) -> None:
         try:
-            state = self.value
-            with self._saving:
-                self._autosave.save(state)
+            with self._saving:  # the latest state, so that a slow save is never followed by an older one
+                self._autosave.save(self._known or self.value)
         except Exception as error:
             self._show_status("", f"Your work is NOT being saved. {in_words(error)}")
         else:

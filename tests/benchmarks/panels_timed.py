@@ -49,7 +49,7 @@ def time_panels(design, answers, hb, *, clock=perf_counter) -> dict[str, float]:
             bench.answers.load({"file": "answers.csv"})
         with timing("logit"):
             bench.logit.start().wait()
-        put(bench.segments, "Segments", 3)
+        bench.segments.form.values = {"segments": 3}
         with timing("three segments"):
             bench.segments.start().wait()
         with timing("show a fit"):
@@ -78,6 +78,7 @@ def _simulator(panel, timing):
     level = controls(panel, next(name for name in study.names if name != study.price), w.Dropdown)[0]
     with timing("simulator: change a level"):
         level.index = int(not level.index)
+    panel.views._catch_up()
     for name in ["What if", *["Price curves"] * bool(study.price)]:
         pick(panel, "Compare scenarios")
         with timing(f"simulator: {name.lower()}"):

@@ -267,7 +267,7 @@ def test_scenarios_follow_edits_and_renames(hb):
 
 
 def test_availability_costs_and_known_shares(hb):
-    panel = cw.SimulatorPanel(cw.Market(hb, PRODUCTS, costs={"Brand": [1, 2, 3]}))
+    panel = cw.SimulatorPanel(cw.Market(hb, PRODUCTS, size=1000, costs={"Brand": [1, 2, 3]}))
     unfold(panel, "Market settings")
     put(panel, "The extra cost of B", 5)
     put(panel, "The availability of Rival", 80)
@@ -279,7 +279,8 @@ def test_availability_costs_and_known_shares(hb):
     assert panel.shares.loc["Ours", "share"] == pytest.approx(0.2, abs=1e-4)
     everyone = panel.value
     put(panel, "Respondents", ("Region", "South"))
-    expected = everyone.replace(fit=hb.utilities.where(Region="South")).shares()
+    expected = everyone.where(Region="South").shares()
+    assert panel.value.size == 500
     assert abs(expected.loc["Ours", "share"] - 0.2) > 1e-3
     for shares in (panel.shares, run_code(panel, fit=hb)["market"].shares()):
         pd.testing.assert_frame_equal(shares, expected)

@@ -9,8 +9,10 @@ from panels import click, pick, put, run_code, text, visible
 from studies import PHONES, phone_answers
 
 import conjoint_widgets as cw
+from conjoint_widgets.report.design_files import project_design
 from conjoint_widgets.report.inputs import EXAMPLE
 from conjoint_widgets.widgets import report
+from conjoint_widgets.widgets.lab import write_notebook
 
 pytestmark = pytest.mark.filterwarnings("ignore::conjoint_widgets.ConjointWarning")
 LEVELS = "Levels, one on a line"
@@ -153,6 +155,29 @@ def test_a_study_file_keeps_what_no_panel_shows():
     assert after.study == before.study
     for name in ("model", "segments", "market", "report"):
         assert after.sections[name] == before.sections[name]
+
+
+@pytest.mark.parametrize("own", [{}, {"linear": ["Price"]}])
+def test_an_opened_study_file_gives_the_design_that_the_command_makes(own):
+    design = {"versions": 2, "effort": 0.1, **own}
+    path = cw.write_study(PHONES, "in.toml", design=design, model={"piecewise": {"Price": [105]}})
+    bench = cw.Workbench(path)
+    np.testing.assert_array_equal(bench.design.start().wait().levels, project_design(cw.Project(path)).levels)
+    put(bench.design, "Expected preferences", "typed")
+    made = bench.design.start().wait()
+    np.testing.assert_array_equal(made.levels, project_design(cw.Project(bench.export())).levels)
+
+
+def test_files_of_one_name_in_two_folders_each_have_their_own_work():
+    files = {"first/answers.csv": 20, "second/answers.csv": 30}
+    for file, respondents in files.items():
+        Path(file).parent.mkdir()
+        phone_answers(respondents=respondents).to_frame().to_csv(file, index=False)
+        put(cw.Workbench(file).hb, "Draws", respondents)
+    for file, respondents in files.items():
+        bench = cw.Workbench(file)
+        assert bench.answers.value.n_respondents == bench.hb.settings["draws"] == respondents
+        assert file in write_notebook(file).read_text(encoding="utf-8")
 
 
 def test_two_workbenches_never_overwrite_each_other():
