@@ -53,7 +53,7 @@ class Run(NamedTuple):
     levels: (version, task, alternative, attribute).
     locked: the cells that must stay, for each version or for all alike.
     keys: (version, task) fingerprints, as `repair` leaves them.
-    moves: from `all_moves`.
+    moves: from `all_moves`. Each visit to a task tries a stretch of `tried` of them.
     schedule: (sweep, 3) the temperature, the strength of the penalties, and how often a move that repeats
         a level is tried.
     state: for `uniform`.
@@ -63,6 +63,7 @@ class Run(NamedTuple):
     locked: np.ndarray
     keys: np.ndarray
     moves: np.ndarray
+    tried: int
     schedule: np.ndarray
     state: np.ndarray
 
@@ -296,7 +297,7 @@ def _revise(
 @kernel
 def _anneal(model: Features, goal: Goal, work: _Work, rules: Rules, run: Run) -> float:
     compact()
-    levels, locked, keys, moves, schedule, state = run
+    levels, locked, keys, moves, tried, schedule, state = run
     own, matrices = len(goal.odds), len(goal.weights)
     zero = own * 0  # a literal 0 would have `_absorb` compiled a second time
     covariance, repeats, score = work.covariance, work.repeats, 0.0
@@ -326,8 +327,9 @@ def _anneal(model: Features, goal: Goal, work: _Work, rules: Rules, run: Run) ->
                 score -= _OFF_TARGET / len(tasks) * abs(repeats[1, a] - max(wanted[a], 0))
             for at in range(len(tasks) if sweep < len(schedule) else 0):
                 _absorb(model, goal, work, tasks, at, -1.0, zero, matrices)
-                heat = schedule[sweep]
-                _revise(model, goal, work, rules, tasks, at, locked[v], keys[v], wanted, moves, heat, state)
+                skipped = int(uniform(state) * (len(moves) - tried + 1)) if tried < len(moves) else 0
+                some, heat = moves[skipped : skipped + tried], schedule[sweep]
+                _revise(model, goal, work, rules, tasks, at, locked[v], keys[v], wanted, some, heat, state)
                 _absorb(model, goal, work, tasks, at, 1.0, zero, matrices)
     return score
 

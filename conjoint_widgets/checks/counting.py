@@ -25,9 +25,9 @@ def counts(answers: Answers, *attributes: str) -> Table:
     Two-way: a column for each attribute in place of the first two, and the test is of their interaction.
     Shares follow the respondents' weights, and do not sum to 1. Hold-out tasks are left out.
     """
+    answers = fitted_tasks(answers)
     if len(attributes) > 2 or len(set(map(answers.study.position, attributes))) < len(attributes):
         raise ConjointError("counts takes no attribute, one, or two different ones.")
-    answers = fitted_tasks(answers)
     notes = [
         "A share is the times that a product with the level won, over the times that one was shown.",
         "The tests treat tasks as independent, so they are a first look and no substitute for a model.",

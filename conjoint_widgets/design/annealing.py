@@ -13,7 +13,7 @@ from ..algorithms.design_rules import random_state
 from ..algorithms.executors import in_waves
 from ..core.errors import ConjointError, listing
 from .arrays import MOST_RUNS, ArraySearch, judge_array
-from .efficient import Step
+from .efficient import Step, block_size
 from .model import Model, d_error
 from .rules import Frame, bans_of
 
@@ -122,13 +122,18 @@ class Annealing:
         }
         made: list[_Version] = []
         levels = np.zeros((self.versions, *frame.given.shape), dtype=np.int32)
+        enough, energy = min(self.versions, block_size(self.model, frame)), np.zeros(len(self._temperatures))
         for wave in in_waves(partial(self._version, first), range(self.versions)):
             levels[len(made) : len(made) + len(wave)] = [version.tasks for version in wave]
             made += wave
-            figures = {**figures, "energy": np.mean([version.energies for version in wave], axis=0)}
-            notes = partial(self._notes, first, made)
+            energy = sum((version.energies for version in wave), energy)
             yield Step(
-                "Grouping products into tasks", len(made), self.versions, levels[: len(made)], figures, notes
+                "Grouping products into tasks",
+                len(made),
+                self.versions,
+                levels[: len(made)] if len(made) >= enough else None,
+                figures | {"energy": energy / len(made)},
+                partial(self._notes, first, made),
             )
 
     def _notes(self, first: np.ndarray, made: list[_Version]) -> list[str]:

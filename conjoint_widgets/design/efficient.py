@@ -21,6 +21,9 @@ _REPEAT_GAIN = 0.005  # by how much asking a task twice must lower the D-error
 _EVENNESS = 0.5  # with several versions, a little D-error is given up for levels that are shown more evenly
 _STEPS = 5_000_000  # the default effort for one block, in moves scored
 _STEPS_PER_VERSION = 50_000  # and for each version of many
+_LEAST_SWEEPS = 6
+_SHELF = 8  # alternatives, beyond which a task has too many moves, each too slow, to try them all
+_SHELF_STEPS = 1500  # the least effort for one visit to such a task
 
 
 class Step(NamedTuple):
@@ -42,6 +45,11 @@ class _Found(NamedTuple):
     information: np.ndarray  # summed over the block's versions
 
 
+def block_size(model: Model, frame: Frame) -> int:
+    """How many versions have enough tasks between them to estimate the model, and so to balance it."""
+    return max(_BLOCK, 3 * model.coding.n_parameters // frame.comparisons)
+
+
 @dataclass(frozen=True, eq=False)
 class Search:
     """Independent annealing runs for each block of versions, of which the best is kept.
@@ -61,8 +69,7 @@ class Search:
 
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
-        # A block must have enough tasks to estimate the model, or it could not balance it.
-        size = max(_BLOCK, 3 * self.model.coding.n_parameters // self.frame.comparisons)
+        size = block_size(self.model, self.frame)
         return np.array_split(np.arange(self.versions), max(1, self.versions // size))
 
     @cached_property
@@ -74,22 +81,41 @@ class Search:
         """Each block has its own draws of uncertain priors, so many blocks need fewer each."""
         return 1 if not self.prior_sd else 48 if len(self._blocks) == 1 else 12
 
+    @property
+    def _move_steps(self) -> float:
+        """The average cost of a move. About half are passed over without being scored."""
+        return max(1, self.frame.alternatives / 4) ** 2 / 2
+
+    @property
+    def _visits(self) -> int:
+        """How often a sweep of one version takes up a task, counting each matrix."""
+        return self.frame.tasks * self._draws * min(self.versions, 2)
+
+    @cached_property
+    def _tried(self) -> int:
+        """How many moves are tried in one visit to a task."""
+        if self.frame.alternatives <= _SHELF:
+            return len(self._moves)
+        steps = max(_SHELF_STEPS, _STEPS / self.versions / _LEAST_SWEEPS**2 / self._visits)
+        return min(len(self._moves), round(steps / self._move_steps))
+
     @cached_property
     def _sweep_steps(self) -> float:
         """The cost of one sweep of one version, in moves."""
-        size, width = self.frame.alternatives, len(self.model.features.vague)
-        moves = len(self._moves) * max(1, size / 4) ** 2 / 2 + size * width**2 / 200
-        return self.frame.tasks * moves * self._draws * min(self.versions, 2)
+        updates = self.frame.alternatives * len(self.model.features.vague) ** 2 / 200
+        return self._visits * (self._tried * self._move_steps + updates)
 
     def _runs(self) -> list[int]:
         """The sweeps of each run. Short runs come first, so that there soon is a good design to stop with."""
         # A tiny problem is solved long before the whole effort is spent.
         steps = max(min(_STEPS / self.versions, 15_000 * self._sweep_steps), _STEPS_PER_VERSION) * self.effort
-        sweeps = max(6, round(steps / self._sweep_steps), round(6 * self.effort))
+        sweeps = max(_LEAST_SWEEPS, round(steps / self._sweep_steps), round(_LEAST_SWEEPS * self.effort))
         if len(self._blocks) > 1:
             return [1, sweeps]
         # A small problem gains more from many runs, and a large one from long runs.
-        longest = min(max(6, sweeps // 4), round(100 * self.effort**0.5 * (1 + self._sweep_steps / 500)))
+        longest = min(
+            max(_LEAST_SWEEPS, sweeps // 4), round(100 * self.effort**0.5 * (1 + self._sweep_steps / 500))
+        )
         short = [length for length in (6, 24, 96) if 4 * length <= longest for _ in range(2)]
         return [2, *short] + [longest] * max(2, sweeps // longest // 2 * 2)
 
@@ -130,16 +156,17 @@ class Search:
         number, sweeps, block = piece
         frame, rng = self.frame, np.random.default_rng([self.seed, 2, block, number])
         if self.start is None:
-            (levels, keys), locked = frame.start(len(self._blocks[block]), rng), frame.locked
+            # A search that tries few of the moves could not even out a random start.
+            levels, keys = frame.start(len(self._blocks[block]), rng, dealt=self._tried < len(self._moves))
+            locked = frame.locked
         else:
             levels, locked = (part[self._blocks[block]] for part in self.start)
             keys = np.array(
                 [frame.mend(tasks, held, rng) for tasks, held in zip(levels, locked, strict=True)]
             )
         rules = frame.rules._replace(may_repeat=self.may_repeat and number % 2 == 1)
-        run = Run(
-            levels, locked, keys, rng.permutation(self._moves), self._schedule(sweeps), random_state(rng)
-        )
+        moves, schedule = rng.permutation(self._moves), self._schedule(sweeps)
+        run = Run(levels, locked, keys, moves, self._tried, schedule, random_state(rng))
         score = anneal(self.model.features, self._goal(block), rules, run, bool(frame.study.status_quo))
         if len(set(keys[0, : frame.tasks])) < frame.tasks:
             score -= _REPEAT_GAIN * self.model.coding.n_parameters

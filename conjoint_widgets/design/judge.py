@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..algorithms.design_arrays import a2, pair_counts
+from ..algorithms.threads import serial_blas
 from ..core.confounding import Confounding
 from ..core.design import Design
 from ..core.errors import ConjointError, check_count, listing
@@ -18,6 +19,7 @@ from .structured import Structure
 from .verify import dominated, prohibited_products, repeats, undetermined, unseen_levels
 
 
+@serial_blas()
 def judge_design(
     design: Design,
     *,
@@ -28,6 +30,10 @@ def judge_design(
 
     Hold-out tasks are left out of every figure, as they are left out of fits.
     """
+    if not isinstance(design, Design):
+        raise ConjointError(
+            f"This needs a design, not {type(design).__name__}. Use make_design or read_design."
+        )
     study, levels = design.study, design.estimation_levels
     if not levels.size:
         raise ConjointError("This design has only hold-out tasks, so there is nothing to judge.")

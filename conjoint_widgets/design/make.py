@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..algorithms.design_rules import even_positions, random_state
+from ..algorithms.threads import serial_blas
 from ..core.design import Design, spaced_holdouts
 from ..core.errors import ConjointError, check_count, check_option
 from ..core.limits import check_limit
@@ -71,6 +72,8 @@ def design_job(
 ) -> Job[Design]:
     """`make_design` step by step. `design_progress_charts` draws the records' figures."""
     began = monotonic()
+    if not isinstance(study, Study):
+        raise ConjointError(f"A design needs a study, not {type(study).__name__}. Make one with Study first.")
     check_option("method", method, ("efficient", "annealing"))
     check_count("tasks", tasks, most=_MOST_TASKS)
     fewest = 1 if study.none is True or study.status_quo else 2
@@ -181,6 +184,7 @@ def _asked_twice(tasks: np.ndarray) -> list[int]:
     return [at for at, products in enumerate(sets) if sets.count(products) > 1]
 
 
+@serial_blas()
 def _finished(model: Model, frame: Frame, step: Step, seed: int, may_repeat: bool) -> Design:
     """The method's tasks in a random order, with positions evened out and the hold-out tasks, checked."""
     assert step.levels is not None

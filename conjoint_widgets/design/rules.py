@@ -96,9 +96,19 @@ class Frame:
             faults(self.rules, self.holdouts, at, keys[self.tasks :])
         return keys
 
-    def start(self, versions: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Random valid versions (version, task, alternative, attribute), and their tasks' fingerprints."""
-        drawn = rng.integers(self.study.level_counts, size=(versions, *self.given.shape), dtype=np.int32)
+    def start(
+        self, versions: int, rng: np.random.Generator, *, dealt: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Random valid versions (version, task, alternative, attribute), and their tasks' fingerprints.
+
+        dealt: show levels about equally often, and repeat none in a task until all have been shown.
+        """
+        counts, shape = self.study.level_counts, (versions, *self.given.shape)
+        if dealt:
+            columns = [_dealt(count, versions * self.tasks, self.alternatives, rng) for count in counts]
+            drawn = np.stack(columns, axis=-1, dtype=np.int32).reshape(shape)
+        else:
+            drawn = rng.integers(counts, size=shape, dtype=np.int32)
         levels = np.where(self.locked, self.given, drawn)
         return levels, np.array([self.mend(tasks, self.locked, rng) for tasks in levels])
 
@@ -150,6 +160,15 @@ class Frame:
         products_shown = " and ".join(described(self.study, enumerate(row)) for row in given if row[0] >= 0)
         reason = conflict_in(self.study, self.rules, given) or "Include fewer products, or change the tasks."
         return f"No further task can show the included {products_shown}. {reason}"
+
+
+def _dealt(count: int, tasks: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """(task, alternative): each task takes the levels that have been shown least, in a random order."""
+    shown, levels = np.zeros(count), np.empty((tasks, size), dtype=int)
+    for task in levels:
+        task[:] = np.resize(np.argsort(shown + rng.random(count)), size)
+        shown += np.bincount(task, minlength=count)
+    return rng.permuted(levels, axis=1)
 
 
 def _unordered(task: np.ndarray) -> frozenset[bytes]:

@@ -70,7 +70,7 @@ def test_the_search_scores_what_plain_algebra_scores_and_stops_at_a_local_optimu
         levels, keys = frame.start(1, rng)
         levels[0, 0, 0, 1] = -1 if not sweeps else levels[0, 0, 0, 1]  # an attribute that is not shown
         schedule, moves = np.tile([0.0, 0, 1], (sweeps, 1)), all_moves((3, 3, 4), 3)
-        run = Run(levels, frame.locked, keys, moves, schedule, random_state(rng))
+        run = Run(levels, frame.locked, keys, moves, len(moves), schedule, random_state(rng))
         score = anneal(model.features, goal, frame.rules, run)
         best = np.linalg.slogdet(model.pooled(levels))[1]
         gaps.append(score - best)
@@ -210,3 +210,22 @@ def test_every_possible_task_can_be_asked():
     design = quick(numbered_study([2, 2, 2]), tasks=28, alternatives=2, versions=2)
     everything = {frozenset(pair) for pair in combinations(product(range(2), repeat=3), 2)}
     assert all({frozenset(map(tuple, task)) for task in tasks} == everything for tasks in design.levels)
+
+
+def test_a_shelf_is_balanced_though_few_of_its_moves_are_tried():
+    study = numbered_study([40, 6]).replace(prohibit=[{"Attribute 1": "L1", "Attribute 2": "L2"}])
+    quality = cw.judge_design(quick(study, tasks=6, alternatives=24, versions=20))
+    assert not quality.faults
+    assert quality.efficiency > 0.995
+    assert (quality.frequencies()["balance"] - 1).abs().max() < 0.05
+
+
+def test_annealing_that_is_cut_short_has_enough_versions_for_the_model():
+    options = {"tasks": 2, "alternatives": 2, "versions": 500, "method": "annealing", "time_limit": 0}
+    assert not cw.judge_design(quick(numbered_study([4, 4, 4]), **options)).faults
+
+
+@pytest.mark.parametrize("function", [cw.make_design, cw.judge_design, cw.simulate_power, cw.counts])
+def test_a_file_name_in_place_of_an_object_is_refused(function):
+    with pytest.raises(cw.ConjointError, match="not str"):
+        function("study.toml")
