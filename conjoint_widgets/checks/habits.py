@@ -65,7 +65,7 @@ def copied_from(answers: Answers, utilities: Utilities, rng: np.random.Generator
         # Every respondent's tastes are tried, or a large sample's, on every pattern that occurs twice.
         who = np.resize(rng.permutation(answers.n_respondents), 1000)
         tastes = utilities.draws[rng.integers(len(utilities.draws), size=len(who)), who].astype(float)
-        fits = [respondent_log_likelihoods(choices, np.tile(one, (len(originals), 1))) for one in tastes]
+        fits = [respondent_log_likelihoods(choices, one) for one in tastes]
         chance = np.exp(logsumexp(fits, axis=0)) / len(who)
         suspicious[suspicious] = chance * (np.bincount(version)[version[originals]] - 1) < _HONEST_TWIN
     return np.where(suspicious[group] & (earliest[group] != np.arange(len(group))), earliest[group], -1)

@@ -185,7 +185,8 @@ def _refit(
     try:
         with closing(job), QUIET.set(True):  # `comparable` counts the tasks that confounding costs
             for record in job:
-                if settled := record.figures.get("r_hat", np.inf) <= _SETTLED:
+                settled = record.figures.get("r_hat", np.inf) <= _SETTLED
+                if settled and "draws" not in given:
                     break
             assert record.result
             fit = record.result()

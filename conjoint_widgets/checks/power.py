@@ -22,7 +22,7 @@ from ..core.study import NONE
 from ..core.table import noted
 from ..design.judge import DesignQuality, judge_design
 from ..design.model import Priors, check_amount
-from ..fit.inference import sandwich
+from ..fit.inference import sandwich, standard_errors
 from ..fit.problem import pack_answers
 
 _USUAL_SIZES = np.array([30, 50, 75, 100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400])
@@ -109,19 +109,15 @@ class _Trial:
         )
         answers = simulate_answers(dealt, people, seed=seed)
         choices = pack_answers(answers, self.coding.blocks(answers.levels, answers.is_none))
-        basis, weights = (
-            np.linalg.inv(np.linalg.cholesky(self.information * respondents)).T,
-            np.ones(respondents),
-        )
+        basis = np.linalg.inv(np.linalg.cholesky(self.information * respondents)).T
+        weights = np.ones(respondents)
         fit = maximise(choices, np.zeros(len(basis)), basis, weights)
         classical = basis @ np.linalg.pinv(basis.T @ fit.at.information @ basis, hermitian=True) @ basis.T
-        variances = ((self.contrasts @ sandwich(classical, fit.at.scores, weights)) * self.contrasts).sum(
-            axis=1
-        )
+        errors = standard_errors(self.contrasts, sandwich(classical, fit.at.scores, weights))
         # A level that was always or never chosen has no finite estimate, and counts as not detected.
         differences = self.contrasts @ fit.coefficients * (-1) ** simulation
-        finite = fit.converged & (variances > 1e-12) & (np.abs(differences) < 12)
-        return np.where(finite, differences / np.sqrt(np.maximum(variances, 1e-12)), 0.0)
+        finite = fit.converged & (errors > 1e-6) & (np.abs(differences) < 12)
+        return np.where(finite, differences / np.maximum(errors, 1e-6), 0.0)
 
 
 def simulate_power(design: Design, *, progress: bool | None = None, **options: Any) -> Power:

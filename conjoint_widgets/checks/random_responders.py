@@ -2,12 +2,14 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, replace
+from itertools import batched
 
 import numpy as np
 from scipy.special import softmax
 
 from ..algorithms.choices import Choices
-from ..algorithms.logit import respondent_log_likelihoods
+from ..algorithms.logit import log_likelihoods, workspace
+from ..algorithms.threads import serial_blas
 from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.progress import Progress
@@ -75,11 +77,11 @@ def yardstick(
     who = np.concatenate(
         [np.resize(rng.permutation(np.flatnonzero(band == b)), n) for b, n in enumerate(wanted)]
     )
-    tasks, coding = repeated(answers, who), utilities.coding
+    tasks, coding, population = repeated(answers, who), utilities.coding, normal_population(utilities.draws)
     stands_for = (sizes / wanted)[band[who]] / sizes.sum()
 
     def scored(tastes: np.ndarray) -> Generator[Progress, None, np.ndarray]:
-        return posterior_rlh(_answered(tasks, coding, tastes, rng), utilities, rng)
+        return posterior_rlh(_answered(tasks, coding, tastes, rng), coding, population, rng)
 
     random = yield from scored(np.zeros((len(who), coding.n_parameters)))
     cutoffs = np.array([np.quantile(random[band[who] == b], percentile) for b in range(len(sizes))])[band]
@@ -111,13 +113,14 @@ def _chance_attentive(graded: list[np.ndarray], who: np.ndarray, stands_for: np.
     return attentive
 
 
+@serial_blas()
 def _attentive_tastes(
     utilities: Utilities, attentive: np.ndarray, who: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """A draw for each of `who`, reweighted from the fitted population to that of attentive people."""
     people, index = np.unique(who, return_inverse=True)
     draws = utilities.draws[:: 1 + len(utilities.draws) // 250, people]
-    mean, root = _population(draws)
+    mean, root = normal_population(draws)
     z = ((draws - mean) @ np.linalg.pinv(root)).reshape(-1, len(root))
     ratios = np.full(draws.shape[:2], 1 / len(draws))
     for _ in range(10):
@@ -130,7 +133,8 @@ def _attentive_tastes(
     return draws[picks, index]
 
 
-def _population(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@serial_blas()
+def normal_population(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean of everyone's draws, and a root (direction, parameter) of their covariance."""
     everyone = draws[:: 1 + draws[..., 0].size // 200_000].reshape(-1, draws.shape[2]).astype(float)
     scales = np.maximum(everyone.std(axis=0), 1e-100)
@@ -158,26 +162,40 @@ def _answered(answers: Answers, coding: Coding, tastes: np.ndarray, rng: np.rand
 
 
 def posterior_rlh(
-    answers: Answers, utilities: Utilities, rng: np.random.Generator
+    answers: Answers, coding: Coding, population: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
 ) -> Generator[Progress, None, np.ndarray]:
-    """The RLH, averaged over draws, that these people would get as members of the fitted population.
+    """The RLH, averaged over draws, that these people would get as members of a `normal_population`.
 
     The population is held fixed, so each person has a chain of their own, with the preconditioned
     Crank-Nicolson steps of Cotter, Roberts, Stuart and White (2013).
     """
-    mean, root = _population(utilities.draws)
-    choices, tasks = packed(answers, utilities.coding), np.bincount(answers.task_respondent)
-    position, step = np.zeros((len(tasks), len(root))), np.full((len(tasks), 1), 0.3)
-    fit, total = respondent_log_likelihoods(choices, mean + position @ root), np.zeros(len(tasks))
-    for iteration in range(_STEPS):
-        proposal = np.sqrt(1 - step**2) * position + step * rng.standard_normal(position.shape, np.float32)
-        proposed_fit = respondent_log_likelihoods(choices, mean + proposal @ root)
-        accepted = proposed_fit - fit > -rng.exponential(size=len(fit))
-        position[accepted], fit[accepted] = proposal[accepted], proposed_fit[accepted]
-        if iteration < _WARM_UP:
-            step = np.minimum(step * np.exp(0.1 * (accepted[:, None] - 0.3)), 1)
-        else:
-            total += np.exp(fit / tasks)
-        if iteration % 50 == 0:
-            yield Progress("Scoring simulated respondents", iteration, _STEPS)
-    return total / (_STEPS - _WARM_UP)
+    (mean, root), choices, count = population, packed(answers, coding), answers.n_respondents
+    # The chains are kept as the likelihood reads them: (direction, seat).
+    order = np.argsort(choices.seats)
+    beta, values, work = (
+        choices.seated(np.zeros((len(mean), count))),
+        np.empty(choices.n_seats),
+        workspace(choices),
+    )
+
+    def fit_at(position: np.ndarray) -> np.ndarray:
+        np.add(root.T @ position, mean[:, None], out=beta[:, :count])
+        log_likelihoods(choices, beta, values, beta[:0], work)
+        return values[:count].copy()
+
+    position, step = np.zeros((len(root), count)), np.full(count, 0.3)
+    fit, total, tasks = fit_at(position), np.zeros(count), np.bincount(answers.task_respondent)[order]
+    for steps in batched(range(_STEPS), 50, strict=False):
+        yield Progress("Scoring simulated respondents", steps[0], _STEPS)
+        with serial_blas():
+            for iteration in steps:
+                proposal = np.sqrt(1 - step**2) * position
+                proposal += step * rng.standard_normal((count, len(root)), np.float32)[order].T
+                proposed_fit = fit_at(proposal)
+                accepted = proposed_fit - fit > -rng.exponential(size=count)[order]
+                position, fit = np.where(accepted, proposal, position), np.where(accepted, proposed_fit, fit)
+                if iteration < _WARM_UP:
+                    step = np.minimum(step * np.exp(0.1 * (accepted - 0.3)), 1)
+                else:
+                    total += np.exp(fit / tasks)
+    return total[choices.seats] / (_STEPS - _WARM_UP)

@@ -21,7 +21,7 @@ def to_arviz(fit: HierarchicalFit, *, respondents: bool = False) -> Any:
     try:
         import xarray
     except ImportError as error:
-        raise ConjointError('This needs ArviZ. Run: pip install "conjoint-widgets[arviz]"') from error
+        raise ConjointError("This needs ArviZ. Run: pip install arviz") from error
 
     utilities = fit.utilities
     keys, rows = utilities.confounding.part_worth_rows(utilities.coding)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..algorithms.logit import task_probabilities
+from ..algorithms.threads import serial_blas
 from ..core.answers import Answers
 from ..core.errors import ConjointError
 from ..core.labels import label_of
@@ -52,6 +53,7 @@ class Fit:
         return noted(frame, self.notes)
 
 
+@serial_blas()
 def probabilities(utilities: Utilities, answers: Answers) -> np.ndarray:
     """The probability of each row of `answers`, averaged over draws where the utilities are a posterior."""
     fitted = pd.Index([label_of(name) for name in utilities.respondents.ids])
@@ -83,6 +85,10 @@ def _population(utilities: Utilities) -> tuple[np.ndarray, np.ndarray]:
     if not utilities.posterior:
         return utilities.coefficients, utilities.weights
     n_draws, n_units = utilities.draws.shape[:2]
+    if n_units > _STRANGER_DRAWS:  # evenly spaced by weight, so that a task costs no more in a larger study
+        member = np.arange(_STRANGER_DRAWS)
+        unit = np.searchsorted(utilities.weights.cumsum(), (member + 0.5) / len(member))
+        return utilities.draws[member % n_draws, unit], np.full(len(member), 1 / len(member))
     member = np.arange(-(-_STRANGER_DRAWS // n_units) * n_units)
     unit = member % n_units
     weights = utilities.weights[unit]
@@ -98,12 +104,14 @@ def _mixture(
 ) -> np.ndarray:
     if utilities.posterior and person[0] >= 0:
         return task_probabilities(x @ utilities.draws[:, person[0]].T, starts).mean(axis=1)
+    if not utilities.posterior and utilities.membership is None:
+        own = task_probabilities((x * utilities.coefficients[person]).sum(axis=1), starts)
+        if person.min() >= 0:
+            return own
     members, weights = population
     each = task_probabilities(x @ members.T, starts)
     if utilities.posterior:
         return each @ weights
-    if utilities.membership is None:
-        own = each[np.arange(len(x)), person]
-    else:
+    if utilities.membership is not None:
         own = (each * utilities.membership[person]).sum(axis=1)
     return np.where(person >= 0, own, each @ weights)

@@ -8,10 +8,12 @@ import pandas as pd
 from scipy.linalg import null_space
 from scipy.special import chdtrc
 
+from ..algorithms.logit import derivatives
 from ..core.errors import ConjointError
 from ..core.table import Table, noted
 from .inference import error_column, information_criteria, wald_test
 from .mnl_result import LogitFit
+from .problem import pack_answers
 from .segment_result import SegmentFit
 
 
@@ -51,7 +53,7 @@ def likelihood_ratio_test(one: LogitFit, other: LogitFit) -> Table:
     _check_same_answers({"the first": one, "the second": other}, (LogitFit,), "fit_mnl")
     small, large = sorted((one, other), key=lambda fit: fit.n_parameters)
     freedom = large.n_parameters - small.n_parameters
-    ours, theirs = _differences(small), _differences(large)
+    ours, theirs = _differences(small, large)
     space = theirs @ large.basis
     targets = np.column_stack([ours @ small.basis, ours @ small.parameters - theirs @ large.parameters])
     inside = np.linalg.lstsq(space, targets)[0]
@@ -76,10 +78,17 @@ def likelihood_ratio_test(one: LogitFit, other: LogitFit) -> Table:
     return noted(frame, (*small.notes, *large.notes, caveat))
 
 
-def _differences(fit: LogitFit) -> np.ndarray:
-    """The model matrix, less each task's chosen row."""
-    x = np.hstack(list(fit.model.blocks(fit.answers)), dtype=float)
-    return x - x[fit.answers.chosen[fit.answers.row_task]]
+def _differences(small: LogitFit, large: LogitFit) -> list[np.ndarray]:
+    """Both model matrices, centred in each task and reduced to a few rows with the same inner products."""
+    choices = pack_answers(
+        small.answers, [*small.model.blocks(small.answers), *large.model.blocks(large.answers)]
+    )
+    products = derivatives(choices, np.zeros(choices.n_parameters)).information
+    spreads = np.sqrt(np.diag(products))
+    spreads[spreads == 0] = 1
+    sizes, vectors = np.linalg.eigh(products / np.outer(spreads, spreads))
+    root = (vectors * np.sqrt(np.where(sizes > 1e-12 * sizes[-1], sizes, 0))).T * spreads
+    return np.hsplit(root, [len(small.parameters)])
 
 
 def _check_kinds(models: Mapping[str, Any], kinds: tuple[type, ...], makers: str) -> None:

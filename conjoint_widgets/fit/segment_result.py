@@ -109,7 +109,8 @@ class SegmentFit(Fit):
     ) -> Table:
         """A row per segment and term, with the columns and options of a logit's table.
 
-        The status "prior" marks an estimate that only the prior keeps finite.
+        The status "prior" marks an estimate that only the prior keeps finite. Without a prior it is
+        "separated": the point where the search stopped, whose size is arbitrary, with no error.
         """
         errors = errors or self.errors
         check_option("errors", errors, ("robust", "classical"))
@@ -128,6 +129,8 @@ class SegmentFit(Fit):
             frames.append(
                 coefficient_table(contrasts, beta, covariances, status, errors=errors, confidence=confidence)
             )
+            # Summaries and shares use the point where the search stopped, so the table shows it too.
+            frames[-1].loc[status == "separated", "estimate"] = rows[status == "separated"] @ beta
             frames[-1].insert(0, "segment", index + 1)
         return noted(pd.concat(frames, ignore_index=True), self.notes)
 

@@ -190,6 +190,17 @@ def test_a_level_that_was_chosen_once_is_estimated_but_not_bootstrapped(answers)
     assert "rests on very few respondents" in repr(table)
 
 
+def test_a_level_that_one_respondent_saw_is_not_bootstrapped(answers):
+    shows = np.logical_or.reduceat(answers.levels[:, 0] == 2, answers.task_starts[:-1])
+    witness = np.bincount(answers.task_respondent, answers.levels[answers.chosen, 0] == 2).argmax()
+    fit = cw.fit_mnl(
+        answers.select_tasks(~shows | (answers.task_respondent == witness)), coding="dummy", bootstrap=50
+    )
+    table = by_term(fit.table()).loc["Brand"]
+    assert table.loc["C", "status"] == "" and 5 < fit.n_unsteady < 35
+    assert table.loc[["B", "C"], "se_bootstrap"].isna().tolist() == [False, True]
+
+
 def test_answers_without_error_give_no_estimate():
     people = cw.simulate_respondents(PHONES, {**PHONE_WORTHS, "Colour": [0.23, 0.11, -0.34]}, respondents=50)
     with pytest.warns(cw.ConjointWarning, match="Perfect separation"):

@@ -165,7 +165,8 @@ def test_a_segment_that_never_picks_none_is_flagged(penalty, status):
         fit = cw.fit_latent_class(answers, segments=2, penalty=penalty)
     row = fit.table().query("status != ''").set_index(["segment", "attribute"])
     assert row["status"].to_dict() == {(2, "None"): status}
-    assert row["estimate"].notna().all() == bool(penalty)
+    assert row["estimate"].item() == pytest.approx(fit.part_worths.loc[2, ("None", "None")])
+    assert row["se"].notna().all() == bool(penalty)
     assert fit.table().query("status == ''")["se_robust"].lt(1).all()
 
 

@@ -34,7 +34,7 @@ def test_arviz_reads_the_draws_and_agrees_with_our_diagnostics(fit):
     assert "respondents" not in cw.to_arviz(fit)
 
 
-def test_without_arviz_the_error_names_the_extra(fit, monkeypatch):
-    monkeypatch.setitem(sys.modules, "arviz", None)
-    with pytest.raises(cw.ConjointError, match=r"conjoint-widgets\[arviz\]"):
+def test_without_arviz_the_error_says_how_to_install_it(fit, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xarray", None)
+    with pytest.raises(cw.ConjointError, match="pip install arviz"):
         cw.to_arviz(fit)

@@ -9,6 +9,7 @@ from studies import PHONE_WORTHS, PHONES, phone_answers, random_design
 
 import conjoint_widgets as cw
 from conjoint_widgets.checks import held_out
+from conjoint_widgets.fit import base
 
 LOGITS = {"Levels": {"estimator": "logit"}, "Blind to price": {"estimator": "logit", "fixed": {"Price": 0}}}
 
@@ -149,3 +150,20 @@ def test_a_task_that_one_model_cannot_predict_is_left_out_for_all(with_holdouts)
 def test_bad_options_are_refused_in_words(answers, options, words):
     with pytest.raises(cw.ConjointError, match=words):
         cw.validate(answers, **options)
+
+
+def test_a_refit_takes_the_draws_that_were_asked_for(with_holdouts, monkeypatch):
+    monkeypatch.setattr(held_out, "_SETTLED", 100)
+    short, long = (cw.validate(with_holdouts, "hb", draws=n).held_out.probabilities for n in (400, 800))
+    assert 0 < np.abs(short - long).mean() < 0.02
+
+
+@pytest.mark.filterwarnings("ignore::conjoint_widgets.ConjointWarning")
+def test_strangers_are_predicted_from_a_bounded_number_of_people(answers, monkeypatch):
+    people = replace(answers.respondents, weights=np.repeat([3.0, 0.0, 1.0], 40))
+    fit = cw.fit_hb(replace(answers, respondents=people), draws=300, chains=1, progress=False)
+    others = replace(answers, respondents=replace(people, ids=people.ids + 1000))
+    everyone = fit.predict(others)["probability"]
+    monkeypatch.setattr(base, "_STRANGER_DRAWS", 100)
+    assert len(base._population(fit.utilities)[0]) == 100
+    assert (fit.predict(others)["probability"] - everyone).abs().mean() < 0.03
