@@ -255,13 +255,18 @@ class Market:
 
         Its `size` is their part of the potential buyers.
         """
-        return self._among(self.utilities.where(**traits))
+        return self.among(self.utilities.where(**traits))
 
     def segment(self, *labels: Any) -> Market:
         """The same market within these segments of a latent class fit, with their part of its `size`."""
         if self.utilities.units.name == "respondent" or not labels:
             raise ConjointError('Name a segment of a latent class fit. For a trait, use where(country="DE").')
-        return self._among(self.utilities.select_units(labels))
+        return self.among(self.utilities.select_units(labels))
+
+    def among(self, group: Utilities) -> Market:
+        """The same market for a selection from its utilities, with that group's part of its `size`."""
+        part = float(group.respondents.weights.sum() / self.utilities.respondents.weights.sum())
+        return self.replace(fit=group, size=self.size and self.size * part)
 
     def to_frame(self) -> pd.DataFrame:
         """The products, a row each."""
@@ -307,10 +312,6 @@ class Market:
     def table(self, columns: Mapping[str, Any], index: pd.Index, *notes: str) -> Table:
         """A result, with the market's notes."""
         return noted(pd.DataFrame(columns, index=index), self.notes + notes)
-
-    def _among(self, group: Utilities) -> Market:
-        part = float(group.respondents.weights.sum() / self.utilities.respondents.weights.sum())
-        return self.replace(fit=group, size=self.size and self.size * part)
 
     def _is_whole(self, levels: Mapping[str, Any]) -> bool:
         return len(self.study.completed(levels)) == len(self.study.names)

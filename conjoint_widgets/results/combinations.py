@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..algorithms.threads import serial_blas
 from ..core.answers import NOT_SHOWN
 from ..core.table import Table, noted
 from ..core.utilities import utilities_of
@@ -11,6 +12,7 @@ from .importances import joint_rows
 _MOST_COMBINATIONS = 30
 
 
+@serial_blas()
 def combination_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
     """How much is each combination of confounded attributes liked? attribute, level, part_worth, low, high.
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..algorithms.threads import serial_blas
 from ..core.answers import NOT_SHOWN
 from ..core.confounding import Tangle
 from ..core.table import Table, noted
@@ -13,6 +14,7 @@ from .part_worths import level_table
 TESTED_LEVELS = "Importance holds only for the levels tested: a wider range makes an attribute matter more."
 
 
+@serial_blas()
 def importance(fit: object, *, from_means: bool = False, confidence: float = 0.95) -> Table:
     """How much does each attribute matter? attribute, importance, low, high, as fractions that sum to one.
 
@@ -35,6 +37,7 @@ def importance(fit: object, *, from_means: bool = False, confidence: float = 0.9
     return noted(table, (*utilities.notes, *notes, TESTED_LEVELS))
 
 
+@serial_blas()
 def level_performance(fit: object, *, from_means: bool = False, confidence: float = 0.95) -> Table:
     """How much does each level help or hurt? attribute, level, performance, low, high, as fractions.
 
@@ -52,6 +55,7 @@ def level_performance(fit: object, *, from_means: bool = False, confidence: floa
     return table.iloc[: len(table) - bool(utilities.coding.study.none)]
 
 
+@serial_blas()
 def zero_centred_diffs(fit: object, *, from_means: bool = False, confidence: float = 0.95) -> Table:
     """Part-worths on a common scale: attribute, level, diff, low, high.
 

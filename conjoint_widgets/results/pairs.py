@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..algorithms.threads import serial_blas
 from ..core.coding import Coding
 from ..core.errors import listing
 from ..core.table import Table, noted
@@ -19,6 +20,7 @@ def main_effects_note(coding: Coding, *advice: str) -> list[str]:
     return [" ".join([note, *advice])] if names else []
 
 
+@serial_blas()
 def interaction_effects(fit: object, *, confidence: float = 0.95) -> Table:
     """Which levels go well together? interaction, first, second, effect, low, high.
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..algorithms.threads import serial_blas
 from ..core.estimate import Estimate
 from ..core.orders import Constraints, gap_rows, level_orders
 from ..core.table import Table, noted
@@ -22,6 +23,7 @@ def level_table(utilities: Utilities, columns: dict[str, Any], *notes: str) -> T
     )
 
 
+@serial_blas()
 def mean_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
     """How much is each level liked, on average? attribute, level, part_worth, low, high."""
     utilities = utilities_of(fit)
@@ -30,6 +32,7 @@ def mean_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
     return level_table(utilities, means.columns("part_worth", confidence))
 
 
+@serial_blas()
 def individual_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
     """Each respondent's (or segment's) part-worths: the unit, attribute, level, part_worth, low, high."""
     utilities = utilities_of(fit)
@@ -48,6 +51,7 @@ def individual_part_worths(fit: object, *, confidence: float = 0.95) -> Table:
     return noted(pd.DataFrame(names).join(pd.concat(parts, ignore_index=True)), utilities.notes)
 
 
+@serial_blas()
 def heterogeneity(fit: object, *, confidence: float = 0.95) -> Table:
     """How much do people differ about each level?
 

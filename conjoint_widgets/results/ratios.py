@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from ..algorithms.threads import serial_blas
 from ..core.errors import ConjointError, ConjointWarning
 from ..core.estimate import check_confidence
 from ..core.labels import label_of
@@ -169,6 +170,7 @@ def _change(utilities: Utilities, change: str | Sequence[Any]) -> tuple[str, np.
     return f"{effect.attribute.name} from {label_of(before)} to {label_of(after)}", row, []
 
 
+@serial_blas()
 def _ratios(
     utilities: Utilities, tops: np.ndarray, bottom: np.ndarray, resampled: Any, confidence: float
 ) -> tuple[dict[str, np.ndarray], bool]:
