@@ -1,5 +1,6 @@
 """Choosing the draws that an exported simulator has room for, so that they give the full fit's shares."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from math import ceil
 
@@ -49,20 +50,27 @@ def _herded(model: Model, count: int) -> tuple[np.ndarray, float]:
     # A group's share is an average over its own people, so each counts for more in a small group.
     pulls = inside * full.weights / (inside @ full.weights)[:, None]
     errors = np.zeros((len(inside), len(watched)))
-    for unit in np.argsort(-full.weights, kind="stable")[: np.count_nonzero(full.weights)]:
+
+    def gaps_of(unit: int) -> np.ndarray:
+        """(market, draw) how far each of a person's draws puts the watched share from that of all."""
         utility = rows @ full.draws[:, unit].T.astype(np.float32) + offsets
         odds = np.exp(np.clip(utility - utility.mean(axis=0), -40, 40))
         gaps = odds[watched] / (markets @ odds)
         gaps -= gaps.mean(axis=1, keepdims=True)
-        used, pull = gaps[:-_HELD_OUT], pulls[:, unit]
-        # At their full weight, the gaps' own sizes favour central draws, which exaggerates shares.
-        sizes = np.einsum("ij,ij->j", used, used) / 4
-        owed = (pull @ errors[:, :-_HELD_OUT] / (pull @ pull)).astype(np.float32)
-        for number in range(count):
-            picks[number, unit] = best = np.argmin(owed @ used + sizes)
-            owed += used[:, best]
-            sizes[best] = np.inf
-        errors += np.outer(pull, gaps[:, picks[:, unit]].sum(axis=1))
+        return np.asarray(gaps)
+
+    units = np.argsort(-full.weights, kind="stable")[: np.count_nonzero(full.weights)]
+    with ThreadPoolExecutor(1) as ahead:
+        for unit, gaps in zip(units, ahead.map(gaps_of, units, buffersize=2), strict=True):
+            used, pull = gaps[:-_HELD_OUT], pulls[:, unit]
+            # At their full weight, the gaps' own sizes favour central draws, which exaggerates shares.
+            sizes = np.einsum("ij,ij->j", used, used) / 4
+            owed = (pull @ errors[:, :-_HELD_OUT] / (pull @ pull)).astype(np.float32)
+            for number in range(count):
+                picks[number, unit] = best = np.argmin(owed @ used + sizes)
+                owed += used[:, best]
+                sizes[best] = np.inf
+            errors += np.outer(pull, gaps[:, picks[:, unit]].sum(axis=1))
     return picks, float(np.sqrt(np.mean(errors[0, -_HELD_OUT:] ** 2)) / count)
 
 

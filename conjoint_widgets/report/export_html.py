@@ -60,13 +60,16 @@ def _thinned(utilities: Utilities) -> tuple[Utilities, np.ndarray]:
             " Export a latent class fit, or one subgroup at a time."
         )
     kept = balanced_draws(utilities, count)
-    numbers = np.concatenate(
-        [utilities.draws[kept], utilities.weight_draws[kept, :, None]], axis=2, dtype=float
-    )
-    steps = 2.0 ** np.ceil(np.log2(np.abs(numbers).max(axis=(0, 1), initial=1e-30) / 32767))
-    numbers = np.rint(numbers / steps) * steps
-    factors = np.maximum(numbers[..., -1], steps[-1])
-    return replace(utilities, draws=np.ascontiguousarray(numbers[..., :-1]), weight_draws=factors), steps
+    draws, factors = np.empty((count, units, parameters)), utilities.weight_draws[kept].astype(float)
+    largest = np.full(parameters + 1, 1e-30)
+    for draw, number, own in zip(draws, kept, factors, strict=True):  # one at a time, to save memory
+        draw[:] = utilities.draws[number]
+        largest = np.maximum(largest, [*np.abs(draw).max(axis=0), own.max()])
+    steps = 2.0 ** np.ceil(np.log2(largest / 32767))
+    for draw in draws:
+        draw[:] = np.rint(draw / steps[:-1]) * steps[:-1]
+    factors = np.maximum(np.rint(factors / steps[-1]), 1) * steps[-1]
+    return replace(utilities, draws=draws, weight_draws=factors), steps
 
 
 def _market(model: Model, look: Look) -> dict[str, Any]:
@@ -114,7 +117,9 @@ def _table(axis: Axis) -> dict[str, Any]:
 
 def _population(model: Model, utilities: Utilities, steps: np.ndarray) -> dict[str, Any]:
     order = model.row_order(utilities.coefficients)
-    numbers = np.concatenate([utilities.draws, utilities.weight_draws[..., None]], axis=2)[:, order] / steps
+    numbers = np.empty((len(utilities.draws), len(order), len(steps)), "<i2")
+    for packed, draw, factors in zip(numbers, utilities.draws, utilities.weight_draws, strict=True):
+        packed[:] = np.column_stack([draw, factors])[order] / steps
 
     def described(group: Group) -> dict[str, Any]:
         entry = {"name": group.name, "people": group.people, "fraction": group.fraction(utilities)}
@@ -130,7 +135,7 @@ def _population(model: Model, utilities: Utilities, steps: np.ndarray) -> dict[s
     return {
         "weights": utilities.weights[order].tolist(),
         "point": None if utilities.posterior else utilities.coefficients[order].ravel().tolist(),
-        "draws": b64encode(numbers.astype("<i2").tobytes()).decode(),
+        "draws": b64encode(numbers.data).decode(),
         "steps": steps.tolist(),
         "groups": [described(group) for group in model.groups],
     }

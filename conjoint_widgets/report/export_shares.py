@@ -13,29 +13,44 @@ from .export_sheets import Cell, Sheet
 
 
 class _Columns:
-    """Writes blocks of columns from left to right."""
+    """Collects blocks of columns from left to right. The sheet is streamed, so it takes them row by row."""
 
     def __init__(self, sheet: Sheet, rows: int) -> None:
-        self.sheet, self.rows, self.edge = sheet, rows, 0
+        self.sheet, self.rows = sheet, rows
+        self._headings: list[str] = []
+        self._blocks: list[tuple[int, np.ndarray, str, str]] = []
+
+    @property
+    def edge(self) -> int:
+        return len(self._headings)
 
     def add(
         self, headings: Sequence[str], values: np.ndarray, *, array: str = "", each: str = ""
     ) -> tuple[str, str]:
         """Numbers, one `array` formula, or a formula for `each` row #. Returns their range, and row #'s."""
-        cells, left, table = self.sheet.cells, self.edge, values.reshape(self.rows, -1).tolist()
-        self.edge += len(headings)
-        for column, heading in enumerate(headings, left):
-            self.sheet.put(0, column, heading, "head")
-        if array:
-            cells.write_array_formula(1, left, self.rows, self.edge - 1, f"{{={array}}}", None, table[0][0])
-        for row, numbers in enumerate(table, 1):
-            for column, number in enumerate(numbers, left):
-                if each:
-                    cells.write_formula(row, column, each.replace("#", str(row + 1)), None, number)
-                elif not (array and row == 1 and column == left):
-                    cells.write_number(row, column, number)
+        left = self.edge
+        self._headings += headings
+        self._blocks.append((left, values.reshape(self.rows, -1), array, each))
         in_row = ":".join(f"{xl_col_to_name(column)}#" for column in sorted({left, self.edge - 1}))
         return self.sheet.span(1, left, self.rows, self.edge - 1), in_row
+
+    def write(self) -> None:
+        cells = self.sheet.cells
+        cells.freeze_panes(1, 0)
+        cells.set_column(0, self.edge, 14)
+        cells.set_row(0, 48)
+        for column, heading in enumerate(self._headings):
+            self.sheet.put(0, column, heading, "head")
+        for row in range(1, self.rows + 1):
+            for left, values, array, each in self._blocks:
+                numbers = values[row - 1].tolist()
+                if each:
+                    cells.write_formula(row, left, each.replace("#", str(row + 1)), None, numbers[0])
+                    continue
+                for column, number in enumerate(numbers, left):
+                    cells.write_number(row, column, number)
+                if array and row == 1:
+                    cells.write_array_formula(1, left, self.rows, column, f"{{={array}}}", None, numbers[0])
 
 
 def write_shares(sheet: Sheet, work: Workings, utilities: Utilities, group: str) -> list[Cell]:
@@ -67,9 +82,7 @@ def write_shares(sheet: Sheet, work: Workings, utilities: Utilities, group: str)
     factors = utilities.weights[order].repeat(len(draws)) / chances.sum(axis=1)
     scale, _ = columns.add(["Weight over total odds"], factors, each=f"{weight}/SUM({own})")
 
-    sheet.cells.freeze_panes(1, 0)
-    sheet.cells.set_column(0, columns.edge, 14)
-    sheet.cells.set_row(0, 48)
+    columns.write()
     return [
         Cell(f"SUMPRODUCT({scale},{sheet.span(1, column, len(beta), column)})", total)
         for column, total in enumerate((factors @ chances).tolist(), first)

@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -45,14 +46,19 @@ def write_workbook(model: Model, look: Look, path: Path) -> Export:
             " respondent, so its shares differ slightly from the report's. The other sheets use them all."
         )
     content = BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+    with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as parts,
+        xlsxwriter.Workbook(content, {"tmpdir": parts}) as book,
+    ):
         # With a fixed date, the same inputs give the same bytes.
         book.set_properties({"title": look.title, "created": datetime.datetime(2000, 1, 1)})
         found = model.segments if model.segments and len(model.segments.units) > 1 else None
         names = ["Simulator", "Importance", "Utilities", *["Segments"] * bool(found)]
-        sheets = {
-            name: Sheet(book, name, look.colours[0]) for name in [*names, "Products", "Coding", "Draws"]
-        }
+        sheets = {name: Sheet(book, name, look.colours[0]) for name in [*names, "Products", "Coding"]}
+        # Draws may have millions of cells, so it goes straight to disk. The others are not in row order.
+        book.constant_memory = True
+        sheets["Draws"] = Sheet(book, "Draws", look.colours[0])
+        book.constant_memory = False
         for name in names:
             sheets[name].cells.hide_gridlines(2)
             sheets[name].cells.set_tab_color(look.colours[0])
