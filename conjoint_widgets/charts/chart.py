@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,11 @@ class Series:
     values: np.ndarray
     low: np.ndarray | None = None
     high: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, name: str, table: Any, column: str, low: str = "low", high: str = "high") -> Series:
+        """One column of a table, with the ends of its interval."""
+        return cls(name, *(np.asarray(table[part], dtype=float) for part in (column, low, high)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,11 +9,6 @@ from ..core.table import notes_of
 from .chart import Bars, Lines, Series
 
 
-def interval_series(name: str, table: pd.DataFrame, column: str) -> Series:
-    """One column of a table, with its `low` and `high`."""
-    return Series(name, *(table[part].to_numpy(dtype=float) for part in (column, "low", "high")))
-
-
 def coefficient_chart(table: pd.DataFrame) -> Bars:
     """A logit's table as dots with intervals. Slopes have units of their own, and are left out."""
     shown = table[~table["level"].str.contains(r"(?:^|× )(?:log )?slope(?:$| ×)")]
@@ -22,7 +17,7 @@ def coefficient_chart(table: pd.DataFrame) -> Bars:
         value_label="Utility",
         labels=tuple(shown["level"]),
         groups=tuple(shown["attribute"]),
-        series=(interval_series("Estimate", shown, "estimate"),),
+        series=(Series.of("Estimate", shown, "estimate"),),
         points=True,
         notes=notes_of(table),
     )
@@ -84,7 +79,7 @@ def willingness_chart(table: pd.DataFrame, money: str = "{:,.2f}") -> Bars:
         value_format=money,
         labels=tuple(table["level"]),
         groups=tuple(f"{name}, compared with {versus}" if versus else name for name, versus in headings),
-        series=(interval_series("Willingness to pay", table, "wtp"),),
+        series=(Series.of("Willingness to pay", table, "wtp"),),
         notes=notes_of(table),
     )
 

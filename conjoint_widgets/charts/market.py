@@ -9,6 +9,7 @@ from ..core.table import notes_of
 from .chart import Bars, HeatMap, Lines, Series
 
 _AMOUNT = "{:,.2f}"
+_MOST_UNRANKED = 12
 
 
 def _series(table: pd.DataFrame, column: str, name: str = "", scale: float = 1) -> Series:
@@ -32,6 +33,8 @@ def share_chart(
     """From `Market.shares`, or from several such tables by name, side by side."""
     tables = {"Share": shares} if isinstance(shares, pd.DataFrame) else shares
     names = list(dict.fromkeys(name for table in tables.values() for name in table.index))
+    if len(names) > _MOST_UNRANKED and len(tables) == 1:
+        names = list(next(iter(tables.values()))["share"].sort_values(ascending=False, kind="stable").index)
     names.sort(key=lambda name: name == "None")
     return Bars(
         title=title,

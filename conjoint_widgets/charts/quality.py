@@ -40,14 +40,15 @@ def position_chart(table: pd.DataFrame) -> Bars:
         value_label="Share of the products picked, with 95% interval",
         value_format="{:.0%}",
         labels=tuple(name if isinstance(name, str) else f"Position {name}" for name in table["alternative"]),
-        series=(Series("share", *(table[column].to_numpy() for column in ("share", "low", "high"))),),
+        series=(Series.of("share", table, "share"),),
         notes=notes_of(table),
     )
 
 
 def rlh_chart(rlh: np.ndarray, random_rlh: np.ndarray, cutoff: float) -> Lines:
     """From `check_quality`: the spread of respondents' RLH beside that of simulated random responders."""
-    edges = np.linspace(0, 1, 26)
+    # Among many products every RLH is small, so the axis ends soon after the largest.
+    edges = np.linspace(0, min(1, 1.15 * max(rlh.max(), random_rlh.max(), cutoff)), 26)
     groups = {"Respondents": rlh, "Simulated random responders": random_rlh}
     return Lines(
         title="How consistently people answered",
@@ -55,7 +56,7 @@ def rlh_chart(rlh: np.ndarray, random_rlh: np.ndarray, cutoff: float) -> Lines:
         value_format="{:.0%}",
         x=(edges[1:] + edges[:-1]) / 2,
         x_label="Root likelihood (RLH): the typical probability of a person's own choices",
-        x_format="{:.1f}",
+        x_format="{:.2f}",
         series=tuple(
             Series(name, np.histogram(values, edges)[0] / len(values)) for name, values in groups.items()
         ),

@@ -1,11 +1,11 @@
 """Charts of what matters, of part-worths and their spread, and of a sampler's trace."""
 
-import numpy as np
 import pandas as pd
 
 from ..core.study import NONE
 from ..core.table import notes_of
 from .chart import Bars, Lines, Series
+from .sampler import level_name
 
 _TRACE_POINTS = 200
 
@@ -18,7 +18,7 @@ def importance_chart(table: pd.DataFrame) -> Bars:
         value_label="Share of importance, with 95% interval",
         value_format="{:.0%}",
         labels=tuple(ranked["attribute"]),
-        series=(_series(ranked, "importance", "low", "high"),),
+        series=(Series.of("importance", ranked, "importance"),),
         notes=notes_of(table),
     )
 
@@ -34,7 +34,7 @@ def part_worth_chart(table: pd.DataFrame) -> Bars:
         value_format=pattern,
         labels=tuple(levels["level"]),
         groups=tuple(levels["attribute"]),
-        series=(_series(levels, column, "low", "high"),),
+        series=(Series.of(column, levels, column),),
         notes=notes_of(table),
     )
 
@@ -55,7 +55,7 @@ def spread_chart(table: pd.DataFrame) -> Bars:
         value_format="{:+.1f}",
         labels=tuple(levels["level"]),
         groups=tuple(levels["attribute"]),
-        series=(_series(levels, "p50", "p5", "p95"),),
+        series=(Series.of("p50", levels, "p50", "p5", "p95"),),
         points=True,
         notes=notes_of(table),
     )
@@ -66,9 +66,8 @@ def trace_chart(trace: pd.DataFrame, attribute: str, level: str, quantity: str =
     rows = trace[(trace["attribute"] == attribute) & (trace["level"] == level)]
     chains = rows.pivot_table(index="draw", columns="chain", values=quantity)
     chains = chains.iloc[:: max(1, -(-len(chains) // _TRACE_POINTS))]
-    name = attribute if attribute == NONE else f"{attribute}: {level}"
     return Lines(
-        title=f"The sampler's draws for {name}",
+        title=f"The sampler's draws for {level_name(attribute, level)}",
         value_label="Population mean" if quantity == "mean" else "Population standard deviation",
         x=chains.index.to_numpy(),
         x_label="Draw",
@@ -76,7 +75,3 @@ def trace_chart(trace: pd.DataFrame, attribute: str, level: str, quantity: str =
         series=tuple(Series(f"Chain {n}", chains[chain].to_numpy()) for n, chain in enumerate(chains, 1)),
         notes=notes_of(trace),
     )
-
-
-def _series(table: pd.DataFrame, value: str, low: str, high: str) -> Series:
-    return Series(value, *(np.asarray(table[column], dtype=float) for column in (value, low, high)))

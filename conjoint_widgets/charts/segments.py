@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..core.table import notes_of
 from .chart import Bars, HeatMap, Lines, Series
-from .estimation import interval_series
 
 _MOST_BARS = 3
 
@@ -55,7 +54,7 @@ def size_chart(sizes: pd.DataFrame) -> Bars:
         value_label="Share of the population",
         value_format="{:.0%}",
         labels=tuple(map(segment_name, sizes.index)),
-        series=(interval_series("Share", sizes, "share"),),
+        series=(Series.of("Share", sizes, "share"),),
         notes=notes_of(sizes),
     )
 
@@ -80,7 +79,7 @@ def segment_importance_chart(table: pd.DataFrame) -> Bars | HeatMap:
         value_format="{:.0%}",
         labels=tuple(order),
         series=tuple(
-            interval_series(segment_name(number), own.set_index("attribute").reindex(order), "importance")
+            Series.of(segment_name(number), own.set_index("attribute").reindex(order), "importance")
             for number, own in table.groupby("segment")
         ),
         notes=notes_of(table),

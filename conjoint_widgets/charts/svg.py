@@ -14,7 +14,9 @@ from .canvas import DASHED, DOTTED, LINE_HEIGHT, MUTED, RULE, SOLID, WIDTH, Canv
 from .chart import INK, PALETTE, Bars, Chart, HeatMap, Lines, Series, recoloured
 from .formats import MISSING, shown
 
-_PAGE_HEIGHT = 660
+_PAGE_HEIGHT = 660  # a taller chart is cut into pieces
+_PIECE = 0.72  # of that height, so that two share a printed page
+_MANY_ROWS = 28  # more are drawn closer together
 _WIDEST_LABEL = 230
 _WIDEST_GROUP = 130
 _RISING = LinearSegmentedColormap.from_list("rising", ["#f4f7fa", "#0b5c8f"])
@@ -106,6 +108,8 @@ def _legend(canvas: Canvas, series: Sequence[Series], left: float) -> float:
 def _paged(heights: Sequence[float], groups: Sequence[str], most: float) -> list[range]:
     """Split rows into pages, between groups unless one group is taller than a page."""
     starts, used = [0], 0.0
+    if sum(heights) > most:
+        most *= _PIECE
     for row, height in enumerate(heights):
         end = row + 1
         while (
@@ -132,10 +136,15 @@ def _bars(chart: Bars, page_height: float) -> list[Canvas]:
     right = WIDTH - max([20, *(text_width(text) for texts in figures for text in texts)]) - 20
     scale = Scale(*extent(chart.series, [] if chart.points else [0], 0.03), left, right)
     ticks = scale.ticks(chart.value_format)
-    pitch = 17 if len(chart.series) == 1 else 14
-    heights = [max(len(lines) * LINE_HEIGHT, len(chart.series) * pitch) + 7 for lines in labels]
+    dense = len(labels) > _MANY_ROWS and len(chart.series) == 1
+    pitch = 17 if len(chart.series) == 1 and not dense else 14
+    heights = [
+        max(len(lines) * LINE_HEIGHT, len(chart.series) * pitch) + (2 if dense else 7) for lines in labels
+    ]
+    opens = [bool(group) and (not row or group != groups[row - 1]) for row, group in enumerate(groups)]
+    needs = [height + first * (12 if beside else 31) for height, first in zip(heights, opens, strict=True)]
     pages = []
-    for rows in _paged([height + 6 for height in heights], groups, page_height):
+    for rows in _paged(needs, groups, page_height):
         canvas = Canvas()
         y = _legend(canvas, chart.series, left)
         for row in rows:
@@ -252,7 +261,9 @@ def _heat_map(chart: HeatMap, page_height: float) -> list[Canvas]:
     headings = [[str(column)] if upright else wrapped(str(column), step - 4) for column in chart.columns]
     top = 8 + max([0, *(text_width(h[0]) if upright else len(h) * LINE_HEIGHT for h in headings)])
     numbered = all(text_width(shown(value, chart.value_format)) * 0.9 < step - 2 for value in known)
-    heights = [max(len(lines) * LINE_HEIGHT + 4, min(step, 26)) for lines in labels]
+    heights = [
+        max(len(lines) * LINE_HEIGHT + 4, min(step, 26) * (len(labels) <= _MANY_ROWS)) for lines in labels
+    ]
     pages = []
     for rows in _paged(heights, [""] * len(labels), page_height):
         canvas, y = Canvas(), top

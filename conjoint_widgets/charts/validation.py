@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from ..core.study import NONE
 from ..core.table import notes_of
 from .chart import Bars, Lines, Series
 
 _LEAST_IN_BAND = 20
 _MOST_PAIRS, _MOST_TASKS = 12, 4
 _MARGIN = 1.96
+_LONGEST_NAME = 80  # letters; an alternative is named by all its levels
 
 
 def calibration_chart(table: pd.DataFrame, model: str | None = None) -> Lines:
@@ -25,9 +27,7 @@ def calibration_chart(table: pd.DataFrame, model: str | None = None) -> Lines:
         x_label="Predicted probability",
         x_format="{:.0%}",
         series=(
-            Series(
-                "Held-out alternatives", *(bands[name].to_numpy() for name in ("observed", "low", "high"))
-            ),
+            Series.of("Held-out alternatives", bands, "observed"),
             Series("Perfect calibration", predicted),
         ),
         notes=(
@@ -41,11 +41,14 @@ def held_out_share_chart(table: pd.DataFrame, model: str | None = None) -> Bars:
     """From `Validation.shares`: the observed shares beside one model's, by default the best."""
     model, every = _one_model(table, model)
     first = every[every["task"] <= _MOST_TASKS]
+    names = first["alternative"]
+    if names.str.len().max() > _LONGEST_NAME:
+        names = names.where(names == NONE, "Option " + (first.groupby("task").cumcount() + 1).astype(str))
     return Bars(
         title=f"Shares in the {'' if len(first) == len(every) else f'first {_MOST_TASKS} '}held-out tasks",
         value_label="Share of respondents",
         value_format="{:.0%}",
-        labels=tuple(first["alternative"]),
+        labels=tuple(names),
         groups=tuple(f"Task {task} (n = {n:,})" for task, n in first[["task", "respondents"]].to_numpy()),
         series=(
             Series("Observed", first["observed"].to_numpy()),

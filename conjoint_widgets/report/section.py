@@ -1,6 +1,7 @@
 """A part of a report: blocks of text, tables and charts, which a notebook displays."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from html import escape
@@ -11,11 +12,12 @@ import pandas as pd
 
 from ..charts.chart import PALETTE, Chart, recoloured
 from ..charts.formats import csv_text, formatted
-from ..charts.svg import svg_pages, to_svg
 from ..core.table import notes_of
 from .page import SECTION_TYPE, asset
+lazy from ..charts.svg import svg_pages, to_svg
 
 _MOST_ROWS = 200
+_MOST_UNBROKEN = 8  # rows that stay on one printed page
 _BRAND_COLOURS = [f"var(--cw-colour-{index}, {colour})" for index, colour in enumerate(PALETTE)]
 
 
@@ -106,7 +108,7 @@ class Section:
         columns = formatted(frame.head(_MOST_ROWS), formats, headings or {})
         cut = [f"The first {_MOST_ROWS} of {len(frame):,} rows. The report's CSV file has them all."]
         notes = self._new_notes([*notes_of(frame), *(cut if len(frame) > _MOST_ROWS else [])])
-        size = "cw-long" if len(frame) > 14 else ""
+        size = "cw-long" if len(frame) > _MOST_UNBROKEN else ""
         return self._figure(title, f'<div class="cw-scroll">{_table_html(columns)}</div>{notes}', size)
 
     def chart(self, chart: Chart) -> Self:
@@ -173,11 +175,12 @@ def _table_html(columns: list[tuple[str, list[str], bool]]) -> str:
     rows = list(zip(*(cells for _, cells, _ in columns), strict=True))
     # A first column of names that repeat, such as each level's attribute, heads groups of rows.
     grouped = len(columns) > 1 and not kinds[0] and any(a[0] == b[0] for a, b in pairwise(rows))
-    body = []
+    body, sizes = [], Counter(row[0] for row in rows)
     for index, row in enumerate(rows):
         continues = grouped and index > 0 and row[0] == rows[index - 1][0]
         texts = ("", *row[1:]) if continues else row
         cells = "".join(f"<td{kind}>{escape(text)}</td>" for kind, text in zip(kinds, texts, strict=True))
-        body.append(f'<tr class="cw-continues">{cells}</tr>' if continues else f"<tr>{cells}</tr>")
+        joined = "cw-continues" + " cw-together" * (sizes[row[0]] <= _MOST_UNBROKEN)
+        body.append(f'<tr class="{joined}">{cells}</tr>' if continues else f"<tr>{cells}</tr>")
     kind = ' class="cw-grouped"' if grouped else ' class="cw-wide"' if len(columns) > 7 else ""
     return f"<table{kind}><thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"

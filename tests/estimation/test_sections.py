@@ -32,7 +32,7 @@ def report(folder, worths, respondents, settings=""):
 
 def test_findings_come_from_the_data_and_identifiers_stay_in_files(tmp_path):
     html = report(tmp_path, [PHONE_WORTHS, OTHERS], [120, 60])
-    for words in ("fall into 2 segments", "cares most about Brand", "differ by segment", "500 times"):
+    for words in ("fall into 2 segments", "cares most about Brand", "differ by “segment”", "500 times"):
         assert words in html
     assert "secret-" not in html
     assert "secret-1," in (tmp_path / "segment membership.csv").read_text(encoding="utf-8")

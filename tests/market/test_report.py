@@ -45,7 +45,7 @@ def test_scenarios_from_the_study_file(report):
     text = report(answers, products=products, scenarios=scenarios, base_cost=90, size=1000, search={"new": 2})
     share = cw.Market(cw.fit_mnl(answers), products).shares()["share"][name]
     assert f"{name} wins {share:.0%} of preference" in text
-    assert '"Alone" is the best scenario for profit' in text
+    assert "“Alone” is the best scenario for profit" in text
     assert f"{name} changes Price to 101.5" in text
     assert "The best line found" in text
     assert "llustration" not in text

@@ -41,7 +41,7 @@ def project(tmp_path_factory):
         (pricing.price, "Price elasticity"),
         (pricing.competition, "their middle price"),
         (pricing.features, "What each feature is worth"),
-        (pricing.best_product, "The leading designs"),
+        (pricing.best_product, "The leading products"),
     ],
 )
 def test_a_section_says_what_it_should(project, section, expected):

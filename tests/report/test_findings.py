@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from studies import PHONES
 
+import conjoint_widgets as cw
 from conjoint_widgets.report.sections import findings
 
 NAN = np.nan
@@ -84,3 +85,11 @@ def test_a_worth_is_quoted_only_if_it_is_clearly_positive():
     assert headline == "In Colour, “Red” is worth about $8 more than “Blue”."
     assert "Brand" not in detail
     assert findings.worth_finding(table.head(1), "${:.0f}") is None
+
+
+def test_only_long_lists_of_names_are_ranked():
+    levels = {"Brand": list("ABCDEFGHIJKLM"), "Size": ["S", "L"], "Price": list(range(1, 14))}
+    rows = [(name, str(level)) for name, own in levels.items() for level in own]
+    table = pd.DataFrame(rows, columns=["attribute", "level"]).assign(diff=range(len(rows)))
+    ranked = findings.long_lists_ranked(table, "diff", cw.Study(levels))
+    assert ranked["level"].tolist() == [*"MLKJIHGFEDCBA", *table["level"][13:]]

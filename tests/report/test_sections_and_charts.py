@@ -11,6 +11,7 @@ from conjoint_widgets.charts.canvas import text_width, wrapped
 from conjoint_widgets.charts.chart import Bars, HeatMap, Lines, Series
 from conjoint_widgets.charts.formats import csv_text, currency_of, money_pattern, shown
 from conjoint_widgets.charts.svg import svg_pages
+from conjoint_widgets.charts.validation import held_out_share_chart
 from conjoint_widgets.core.table import noted
 
 LABELS = ("<img src=x onerror=alert(1)>", "$100 to $200", "日本語", "_first #0072b2")
@@ -87,6 +88,13 @@ def test_a_tall_chart_breaks_into_pages_between_groups():
 )
 def test_numbers_read_well(value, pattern, text):
     assert shown(value, pattern) == text
+
+
+def test_held_out_alternatives_with_endless_names_are_numbered():
+    names = ["x" * 90, "y", "None"] * 2
+    table = pd.DataFrame({"model": "HB", "task": [1, 1, 1, 2, 2, 2], "alternative": names, "respondents": 30})
+    chart = held_out_share_chart(table.assign(observed=0.3, predicted=0.3))
+    assert chart.labels == ("Option 1", "Option 2", "None") * 2
 
 
 def test_csv_cells_are_never_formulas():

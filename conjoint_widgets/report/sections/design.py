@@ -43,7 +43,7 @@ def questionnaire(project: Project) -> Section:
     if design.holdout_tasks:
         numbers = listing(task + 1 for task in design.holdout_tasks).replace('"', "")
         section.paragraph(
-            f"Hold-out tasks (number {numbers}) are the same for everyone. They test the model's predictions,"
+            f"The hold-out tasks (at {numbers}) are the same for everyone. They test the model's predictions,"
             " so they are left out of the fit and of the figures below."
         )
     example = task_html(design, 0, 0, design_settings(project).question or QUESTION)
@@ -95,8 +95,8 @@ def efficiency(project: Project) -> Section:
     attribute, level = mains.index[int(mains.round(9).argmax())]
     section.finding(
         f"With {respondents:,} respondents, no level's standard error is above {mains.max():.3f}.",
-        f'That is for {attribute} "{level}", and {"within" if mains.max() <= _USUAL_ERROR else "above"} the'
-        f" usual aim of {_USUAL_ERROR}.",
+        f"That is {'within' if mains.max() <= _USUAL_ERROR else 'above'} the usual aim of {_USUAL_ERROR}."
+        f" The largest is for {attribute} “{level}”.",
     )
     return section.chart(charts.precision_chart(errors))
 
@@ -172,7 +172,9 @@ def respondents(project: Project) -> Section:
     section = Section("Sample size")
     if np.isfinite(needed.max()):
         rounded = float(f"{needed.max():.2g}")
-        headline = f"About {rounded:,.0f} respondents detect a difference of {power.difference:g}."
+        headline = (
+            f"It takes about {rounded:,.0f} respondents to detect a difference of {power.difference:g}."
+        )
     else:
         headline = f"A difference of {power.difference:g} is too small to detect in {needed.idxmax()}."
     short = list(needed.index[needed > planned])

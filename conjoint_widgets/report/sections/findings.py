@@ -14,12 +14,20 @@ Finding = tuple[str, str]
 
 _PERCENT = "{:.0%}"
 _MOST_NAMED = 6
+_MOST_UNRANKED = 12
 
 
 def joined(parts: Iterable[str], by: str = "and") -> str:
     """`A, B and C`."""
     items = list(parts)
     return f" {by} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def long_lists_ranked(table: pd.DataFrame, column: str, study: Study) -> pd.DataFrame:
+    """A table of levels in which an attribute with very many, such as a shelf's brands, runs from the top."""
+    long = [one.name for one in study.attributes if one.values is None and len(one.levels) > _MOST_UNRANKED]
+    rank = np.where(table["attribute"].isin(long), -table[column], 0)
+    return table.iloc[np.lexsort([rank, pd.factorize(table["attribute"])[0]])]
 
 
 def _leaders(table: pd.DataFrame, column: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -64,7 +72,7 @@ def importance_finding(importance: pd.DataFrame) -> Finding:
         )
         detail = f"The estimates for {with_shares(leaders.head(_MOST_NAMED))} are too close to rank."
         if len(rest):
-            detail += f" The first is clearly ahead of {with_shares(rest.head(3))}."
+            detail += f" Clearly behind {leaders['attribute'].iloc[0]}: {with_shares(rest.head(3))}."
     return opening + headline if opening else headline[0].upper() + headline[1:], detail
 
 
@@ -80,7 +88,9 @@ def favourites_finding(worths: pd.DataFrame, study: Study) -> Finding | None:
                 f"For {name}, {joined(f'“{level}”' for level in leaders['level'])} are too close to call."
             )
         elif len(leaders):
-            close.append(f"For {name}, no level stands out.")
+            top = joined(f"“{level}”" for level in leaders["level"].head(3))
+            first = f" The highest estimates are for {top}." if len(rest) else ""
+            close.append(f"For {name}, no level stands out.{first}")
     if not clear:
         return ("No favourite level is clear.", " ".join(close[:3])) if close else None
     names = joined(clear) if len(clear) <= 5 else f"{len(clear)} of the {len(clear) + len(close)} features"
@@ -100,7 +110,7 @@ def worth_finding(willingness: pd.DataFrame, money: str) -> Finding | None:
     top, *others = best.to_dict("records")
     unit = " in price" if money.startswith("{") else ""  # a bare number does not read as money
     also = joined(
-        f"{shown(row['wtp'], money)} for “{row['level']}” over “{row['versus']}” in {row['attribute']}"
+        f"{shown(row['wtp'], money)} for “{row['level']}” over “{row['versus']}” ({row['attribute']})"
         for row in others
     )
     return (
@@ -108,7 +118,7 @@ def worth_finding(willingness: pd.DataFrame, money: str) -> Finding | None:
         f" “{top['versus']}”.",
         "That is the median person's willingness to pay (95% interval"
         f" {interval(top['low'], top['high'], money)}),"
-        " before any competition." + (also and f" It is {also}."),
+        " before any competition." + (also and f" Next come{'s' * (len(others) == 1)} {also}."),
     )
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...charts.formats import interval, shown
 from ...charts.market import curve_chart, difference_chart, share_chart, signed
-from ...core.errors import ConjointError, ConjointWarning, listing
+from ...core.errors import ConjointError, ConjointWarning
 from ...core.study import NONE
 from ...market.product import level_label, tested_range
 from ...market.rules import RULES
@@ -19,6 +19,7 @@ from ...market.scenarios import MarketSettings, Scenarios, illustration, read_sc
 from ...market.simulator import Market
 from ..project import Project
 from ..section import Section
+from .findings import joined
 
 _MOST_COLUMNS = 6
 
@@ -96,7 +97,7 @@ def unless_confounded(section: Section, market: Market, what: str) -> Iterator[N
 
 def rounded(value: float) -> float:
     """Sentences give large amounts to three digits: the rest is noise."""
-    return float(f"{value:.3g}") if abs(value) >= 10_000 else value
+    return float(f"{value:.3g}") if abs(value) >= 1000 else value
 
 
 def with_interval(row: Any, name: str, pattern: str, *, points: bool = False) -> str:
@@ -166,7 +167,7 @@ def add_demand(section: Section, case: Case, *, key: bool) -> None:
             f" {interval(low, high, case.money)}."
         ),
         f"The average price elasticity is {with_interval(average, 'elasticity', '{:.2f}')}"
-        + (f", so demand is {average['demand']!s}." if clear else ", so price has no clear downward pull."),
+        + (f", so demand is {average['demand']!s} overall." if clear else ", so price has no clear pull."),
         key=key,
     )
     now = [(market.checked[name].price, "Now")]
@@ -192,7 +193,7 @@ def _standing(case: Case, table: pd.DataFrame) -> tuple[str, str]:
         else:
             details.append(f"{best} {'leads' if rivals.max() > own['share'] else 'comes next'}, with {top}.")
     if case.market.none:
-        details.append(f"{table['share'][NONE]:.0%} would choose none of the products.")
+        details.append(f"Another {table['share'][NONE]:.0%} would choose none of the products.")
     if case.illustrative:
         details.append("The products are those of one task that respondents were shown, not a real market.")
     return case.headline(f"{name} wins {own['share']:.0%} of preference."), " ".join(details)
@@ -215,7 +216,7 @@ def _scenarios(section: Section, case: Case) -> None:
     section.bullets(f"{name}: {changes(base, one)}." for name, one in scenarios.scenarios.items())
     for name, scenario in scenarios.scenarios.items():
         for flag in scenario.flags:
-            section.warning(flag if flag in base.flags else f'In the scenario "{name}", {flag}')
+            section.warning(flag if flag in base.flags else f"In the scenario “{name}”, {flag}")
     section.chart(difference_chart(tables["share"], title="Change in our share, by scenario"))
     for measure, table in tables.items():
         table["probability_higher"] = table["probability_higher"].map(chance)
@@ -235,7 +236,8 @@ def _scenarios(section: Section, case: Case) -> None:
     last = sorted(grid.index, key=lambda name: name == NONE)
     as_typed = {name: name for name in scenarios.scenarios}
     section.table(grid.loc[last], "Every product's share, by scenario", formats="{:.1%}", headings=as_typed)
-    section.notes([f"Our figures count {listing(scenarios.ours)}, wherever on offer."])
+    wherever = ", wherever they are on offer" if len(scenarios.ours) > 1 else ""
+    section.notes([f"Our figures are those of {joined(scenarios.ours)}{wherever}."])
 
 
 def _verdict(case: Case, tables: Mapping[str, pd.DataFrame]) -> tuple[str, str]:
@@ -243,11 +245,11 @@ def _verdict(case: Case, tables: Mapping[str, pd.DataFrame]) -> tuple[str, str]:
     best = str(tables[measure]["difference"].idxmax())
     row, only = tables[measure].loc[best], len(tables[measure]) == 1
     if row["low"].item() > 0:
-        verdict = f'"{best}" raises {measure}.' if only else f'"{best}" is the best scenario for {measure}.'
+        verdict = f"“{best}” raises {measure}." if only else f"“{best}” is the best scenario for {measure}."
     elif only:
-        verdict = f'"{best}" {"lowers" if row["high"].item() < 0 else "does not clearly change"} {measure}.'
+        verdict = f"“{best}” {'lowers' if row['high'].item() < 0 else 'does not clearly change'} {measure}."
     else:
-        verdict = f'No scenario clearly raises {measure}; "{best}" comes closest.'
+        verdict = f"No scenario clearly raises {measure}; “{best}” comes closest."
     points = with_interval(tables["share"].loc[best], "difference", "{:+.1f}", points=True)
     detail = f"Our share changes by {points}"
     if measure != "share":
@@ -263,5 +265,5 @@ def changes(base: Market, scenario: Market) -> str:
         if name not in base.products:
             said.append(f"{name} is added ({', '.join(f'{key}: {text}' for key, text in words.items())})")
         elif moved := [f"{key} to {words[key]}" for key in levels if levels[key] != base.products[name][key]]:
-            said.append(f"{name} changes {', '.join(moved)}")
+            said.append(f"{name} changes {joined(moved)}")
     return "; ".join(said) or "nothing changes"

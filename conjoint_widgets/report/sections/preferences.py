@@ -21,6 +21,7 @@ from .findings import (
     disagreement_finding,
     favourites_finding,
     importance_finding,
+    long_lists_ranked,
     price_finding,
     worth_finding,
 )
@@ -72,7 +73,7 @@ def levels(project: Project) -> Section:
         " or compare gaps between attributes."
     )
     if diffs["diff"].notna().any():
-        section.chart(part_worth_chart(diffs))
+        section.chart(part_worth_chart(long_lists_ranked(diffs, "diff", fit.study)))
     if len(combined := combination_part_worths(fit)):
         section.paragraph(
             "Some attributes cannot be told apart, but the combinations of them that were shown can be"
@@ -96,8 +97,6 @@ def levels(project: Project) -> Section:
     ]
     if (table["attribute"] == NONE).any():
         notes.append("None is the appeal of buying nothing, compared with a product of average levels.")
-    if fit.utilities.coding.interactions:
-        notes.append("These are main effects. Simulated shares also include the interactions.")
     section.appendix.table(
         noted(table, [*notes_of(worths), *notes_of(diffs), *notes_of(performance), *notes]),
         "Average part-worths",
@@ -149,7 +148,8 @@ def differences(project: Project) -> Section:
     )
     partial = table.loc[table["attribute"] != NONE, "favourite"].isna().any()
     among = ["A level that has no estimate is left out when favourites are counted."] if partial else []
-    section.chart(spread_chart(table)).appendix.table(
+    section.chart(spread_chart(long_lists_ranked(table, "p50", project.hb.study)))
+    section.appendix.table(
         noted(table[["attribute", "level", "sd", "favourite", "low", "high"]], [*notes_of(table), *among]),
         "Who likes what best",
         formats={"favourite": "{:.0%}"},

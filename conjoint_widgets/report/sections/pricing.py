@@ -97,13 +97,14 @@ def competition(project: Project) -> Section:
     if sources["fraction"].notna().any():
         ranked = sources.sort_values("fraction", ascending=False)
         most, second = ranked.iloc[0], ranked.iloc[1]
-        whom = ["people who would not buy" if one == NONE and market.none else one for one in ranked.index]
-        level = round(most["fraction"], 2) == round(second["fraction"], 2)
+        nobody = "people who would otherwise buy nothing"
+        whom = [nobody if one == NONE and market.none else one for one in ranked.index]
+        clear = bool(most["low"] > second["fraction"])
         section.finding(
-            case.headline(f"{name} draws most on {' and '.join(whom[: 1 + level])}."),
-            f"{with_interval(most, 'fraction', '{:.0%}')} of its share comes from {whom[0]}. Losses in"
-            f" proportion to size would give {most['share_without']:.0%}.",
-            key=bool(most["low"] > second["fraction"]),
+            case.headline(f"{name} draws most on {' and on '.join(whom[: 2 - clear])}."),
+            f"{with_interval(most, 'fraction', '{:.0%}')} of its share comes from {whom[0]}. If it drew on"
+            f" all in proportion to their size, that would be {most['share_without']:.0%}.",
+            key=clear,
         )
         section.chart(source_chart(sources, title=f"Where {name}'s share comes from"))
     if market.study.price and not pd.isna(market.checked[name].price):
@@ -144,7 +145,8 @@ def features(project: Project) -> Section:
             worth = market.willingness_to_pay(name, progress=False)
             section.paragraph(
                 f"This is how much more {name} could charge with a level, and still keep the share that it"
-                " has with the least popular one. It allows for the rivals that buyers could turn to."
+                " has with the least popular one. It follows the buyers who might switch to a rival, so it"
+                " can lie below or above the median person's willingness to pay."
             )
             section.chart(
                 competitive_wtp_chart(worth, title="Willingness to pay against rivals", money=case.money)
@@ -174,7 +176,7 @@ def best_product(project: Project) -> Section:
         )
     first, names = found.ranking.iloc[0], list(found.best)
     pattern = "{:.1%}" if measure == "share" else case.amount
-    kind, basis = "line" if len(names) > 1 else "design", "" if measure == "share" else f" {case.basis}"
+    kind, basis = "line" if len(names) > 1 else "product", "" if measure == "share" else f" {case.basis}"
     described = changes(market, found.market)
     if described == changes(market, market):
         section.finding(case.headline(f"No {kind} was found that beats the present one for {measure}."))

@@ -7,6 +7,7 @@ from ...checks.quality import exclusion_note
 from ...core.table import noted
 from ..project import Project
 from ..section import Section
+from .findings import long_lists_ranked
 
 _MANY = 0.2  # of respondents flagged, for a warning
 
@@ -18,10 +19,11 @@ def quality(project: Project) -> Section:
     flagged = int(people["flagged"].sum())
     kept = int(people["flagged"].reindex(answers.respondents.ids).sum())
     excluded = exclusion_note(answers)
+    decisive = "random" in checked.suspect
     section.finding(
         f"Signs of careless answering were found in {flagged:,} of {len(people):,} respondents."
         if flagged
-        else "The checks found no signs of careless answering.",
+        else f"The checks{'' if decisive else ' that apply'} found no signs of careless answering.",
         excluded or ("They are flagged, and kept in every figure." if flagged else "Nobody was excluded."),
         key=bool(excluded),
     )
@@ -34,7 +36,6 @@ def quality(project: Project) -> Section:
         )
     summary = checked.summary()
     summary["meaning"] = summary["meaning"].str[0].str.upper() + summary["meaning"].str[1:]
-    decisive = "random" in checked.suspect
     if not decisive:
         section.paragraph(
             "Random answering cannot be told person by person in this study. With these tasks and tastes,"
@@ -67,7 +68,7 @@ def quality(project: Project) -> Section:
         else:
             section.paragraph("No position on the screen drew clearly more choices than the others.")
         section.appendix.chart(position_chart(places))
-    section.appendix.chart(counts_chart(counts(answers)))
+    section.appendix.chart(counts_chart(long_lists_ranked(counts(answers), "share", answers.study)))
     project.attach("respondent_quality.csv", people)
     if len(answers.left_out):
         project.attach("left_out.csv", answers.left_out)

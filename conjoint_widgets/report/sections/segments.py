@@ -134,7 +134,7 @@ def preferences(project: Project) -> Section:
         noted(frame, notes),
         "Willingness to pay by segment",
         formats=project.money(0 if amounts.median() >= 10 else 2),
-        headings={"versus": "Compared with"},
+        headings={"versus": "In place of"},
     )
 
 
@@ -162,9 +162,10 @@ def profiles(project: Project, fit: SegmentFit | None = None) -> Section:
         )
         row = len(gaps) - 1 - int(gaps[::-1].argmax())
         (trait, value), ends = table.index[row], (int(own[row].argmax()), int(own[row].argmin()))
-        figure = f"Average {trait}" if value == MEAN else f"The share with {trait} “{value}”"
+        figure = "the average" if value == MEAN else f"the share of “{value}”"
         contrast = " and ".join(f"{texts.iloc[row, end]!s} in {texts.columns[end]}" for end in ends)
-        section.finding(f"The segments differ by {joined(differing)}.", f"{figure} is {contrast}.")
+        traits = joined(f"“{name}”" for name in differing)
+        section.finding(f"The segments differ by {traits}.", f"For “{trait}”, {figure} is {contrast}.")
     else:
         section.finding("No trait sets the segments apart.", key=False)
     project.attach("segment profiles.csv", table)

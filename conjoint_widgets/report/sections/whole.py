@@ -41,15 +41,15 @@ def segmentation(project: Project) -> list[Section]:
 
 
 def market_and_price(project: Project) -> list[Section]:
-    """Shares, and for a real market its best price."""
+    """Shares, and for a real market its best price and product."""
     if not _has_market(project):
         return [market.shares(project)]
-    return [market.shares(project, demand=False), pricing.price(project)]
+    return [market.shares(project, demand=False), pricing.price(project), pricing.best_product(project)]
 
 
 def market_details(project: Project) -> list[Section]:
-    """Competition, features and the best product. An illustration has none."""
-    parts = (pricing.competition, pricing.features, pricing.best_product) if _has_market(project) else ()
+    """Competition and features. An illustration has none."""
+    parts = (pricing.competition, pricing.features) if _has_market(project) else ()
     return [part(project) for part in parts]
 
 
