@@ -25,6 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if "run" not in options:
         parser.print_help()
         return 0
+    if arguments is None and options.run is not _lab:
+        # The process is ours. jsonschema would spend a second on this grammar, which no notebook uses.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         return options.run(options) or 0
     except ConjointError as error:

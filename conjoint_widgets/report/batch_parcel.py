@@ -46,7 +46,7 @@ class Parcel:
             raise ConjointError(
                 f"A worker has conjoint-widgets {_VERSION}. Install {self.version} there, as it is here."
             )
-        with TemporaryDirectory() as temporary:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
             scratch = Path(temporary)
             places = {name: f"{number}/{Path(name).name}" for number, name in enumerate(self.files)}
             write_files(scratch, {places[name]: content for name, content in self.files.items()})

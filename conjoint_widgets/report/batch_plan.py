@@ -1,6 +1,7 @@
 """Which reports a batch consists of, and what their files are called."""
 
 import hashlib
+import ntpath
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,16 +14,6 @@ from .groups import groups_of
 from .inputs import Inputs
 from .rendering import slug
 lazy from ..answers.read import read_study_answers
-
-_RESERVED = {
-    "",
-    "index",
-    "con",
-    "prn",
-    "aux",
-    "nul",
-    *(f"{port}{n}" for port in ("com", "lpt") for n in range(10)),
-}
 
 
 class BatchSettings(Settings):
@@ -90,7 +81,7 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
     for entry in entries:
         identity = f"{entry.source.resolve()}\n{entry.inputs.group if entry.inputs else ''}"
         stem, label = entry.stem, entry.label
-        if stems[stem] > 1 or stem in _RESERVED:
+        if stems[stem] > 1 or stem in ("", "index") or ntpath.isreserved(stem):
             stem = f"{stem or 'report'}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
         distinct.append(replace(entry, stem=stem, label=f"{label} ({stem})" if labels[label] > 1 else label))
     return distinct

@@ -83,7 +83,7 @@ def batch(
     scheduler: a Dask scheduler's address. executor: a Dask client or any other executor, in its place.
     """
     sources = [sources] if isinstance(sources, str | PathLike) else list(sources)
-    folder = Path(output)
+    folder = Path(output).expanduser()
     _check(sources, folder, template, seed, jobs)
     with _workers(scheduler, executor, jobs) as workers:
         entries, notes = plan(sources, by, seed)
@@ -138,7 +138,7 @@ def _client(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ConjointError('A scheduler needs Dask. Run: pip install "conjoint-widgets[dask]"') from error
+        raise ConjointError("A scheduler needs Dask. Run: pip install distributed") from error
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -95,7 +95,7 @@ def write_design_files(
     """Write a study file's design in every layout, its questionnaire and its report. Returns their paths."""
     if Path(source).suffix.lower() != ".toml":
         raise ConjointError(f"A design is made from a study file (.toml), and {source} is not one.")
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     project = Project(source, seed=seed, cache=folder / CACHE)
     design, question = project_design(project), design_settings(project).question or QUESTION
     # The report comes first, since it explains why a design that the user brought cannot be exported.

@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -90,7 +91,7 @@ class Inputs:
         given: Mapping[str, Any] = source if isinstance(source, Mapping) else {"file": source}
         if "file" not in given or not isinstance(given.get("where", {}), Mapping):
             raise ConjointError('Name one group as in {"file": "study.toml", "where": {"Country": "DE"}}.')
-        path, copies = Path(given["file"] or EXAMPLE), given.get("copies", {})
+        path, copies = Path(given["file"] or EXAMPLE).expanduser(), given.get("copies", {})
         local = Path(copies.get(path.name, path))
         if path.suffix.lower() == ".toml":
             sections = StudyFile.read(local).sections
@@ -137,6 +138,7 @@ class Inputs:
         }
 
 
+@cache
 def versions() -> dict[str, str]:
     ours = {"conjoint-widgets": version("conjoint-widgets"), "Python": platform.python_version()}
     return ours | {name: version(name) for name in _LIBRARIES}

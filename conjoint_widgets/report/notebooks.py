@@ -24,6 +24,9 @@ from ..core.errors import ConjointError, suggestion
 from ..core.files import write_text
 
 _LONGEST_SOCKET_FOLDER = 80  # bytes; systems limit a socket's whole path to about 100
+_PATIENCE = 300  # seconds for a busy computer to start the kernel, or to pass on a cell's output
+# Imports and workbooks make many lasting objects, which Python would search for garbage again and again.
+_FEWER_COLLECTIONS = "__import__('gc').set_threshold(100_000)"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package. In a checkout they stand beside it.
 TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
@@ -86,6 +89,8 @@ class _OwnKernel(AsyncKernelManager):
             sockets = mkdtemp()
             weakref.finalize(self, shutil.rmtree, sockets, ignore_errors=True)
             self.transport, self.ip = "ipc", str(Path(sockets, "k"))
+        elif zmq.has("curve"):
+            self.transport_encryption = "required"  # or any user of this computer could read the outputs
 
     async def _async_is_alive(self) -> bool:
         """Asked every second while a cell runs."""
@@ -109,8 +114,10 @@ def run_notebook(path: Path, parameters: Mapping[str, Any], *, progress: bool = 
             progress_bar=False,
             request_save_on_cell_execute=False,
             record_timing=False,
+            start_timeout=_PATIENCE,
+            iopub_timeout=_PATIENCE,
             shutdown_kernel="immediate",
-            extra_arguments=["--log-level=ERROR"],
+            extra_arguments=["--log-level=ERROR", f"--IPKernelApp.exec_lines={_FEWER_COLLECTIONS}"],
             stderr_file=sys.stderr if progress else None,
         )
     except papermill.PapermillExecutionError as error:

@@ -63,7 +63,7 @@ def render(
         for a study file and "analysis" for an answers file.
     cache: whether fits are kept beside the report, to be reused while their data and settings stay the same.
     """
-    path, inputs = Path(output), Inputs.read(source, seed)
+    path, inputs = Path(output).expanduser(), Inputs.read(source, seed)
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise ConjointError(f"The report is an HTML file, and {path} is not. Name it as in report.html.")
     parameters = parameters_of(inputs, path.parent / CACHE if cache else None)
@@ -89,7 +89,7 @@ def draft(template: Path, parameters: dict[str, Any], *, progress: bool = False,
     used = parameters | here
     inputs = Inputs.read(used["source"], used["seed"])
     record = {"template": template.name, **inputs.record()}
-    with TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as meanwhile:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadPoolExecutor(1) as meanwhile:
         meanwhile.submit(import_module, "nbconvert.exporters")
         notebook = run_notebook(template, {**used, "folder": scratch}, progress=progress)
         files = files_in(Path(scratch))
@@ -134,15 +134,28 @@ def publish(made: Draft, path: Path) -> Report:
     folder, earlier = folder_of(path), set()
     with suppress(OSError, ValueError, LookupError, TypeError):
         earlier = set(json.loads((folder / RECORD).read_text(encoding="utf-8"))["files"])
+    present = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*")}
+    old = {name: file for name, file in present.items() if name in earlier or name in made.files}
+    for file in filter(Path.exists, [path, *old.values()]):
+        _check_closed(file)
     with replacing(path) as page:
         page.write_bytes(made.html.encode())
         write_files(folder, made.files)
-        for file in list(folder.rglob("*")):
-            if file.relative_to(folder).as_posix() in earlier.difference(made.files):
-                file.unlink()
+        for name in old.keys() - made.files.keys():
+            old[name].unlink()
         record = {**made.record, "files": sorted(made.files)}
         write_text(folder / RECORD, json.dumps(record, indent=2, ensure_ascii=False, default=str) + "\n")
     return Report(path, folder, made.warnings)
+
+
+def _check_closed(file: Path) -> None:
+    """Windows cannot replace a file that Excel has open. Finding out midway would mix two reports' files."""
+    try:
+        file.open("r+b").close()
+    except OSError as error:
+        raise ConjointError(
+            f"{file} cannot be replaced: {error.strerror}. Close it if it is open, and run this again."
+        ) from error
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -1,20 +1,30 @@
-"""What a report adds to its fits, and how a batch scales from one core to two.
+"""What a report adds to its fits, how that grows with the study, and how a batch scales to two cores.
 
-    python tests/benchmarks/reports.py [overhead] [batch]
+    python tests/benchmarks/reports.py [overhead] [batch] [small] [usual] [large] [shelf]
 
 With its fits in the cache, all of a report's time is what it adds. It is set against an empty notebook's trip
-through the commands papermill and nbconvert. Every time is that of whole processes. The batch needs Linux.
+through papermill and nbconvert: by their commands, and by their functions in a process that has already made
+the trip. A size gets 40 draws and validates only the logit, to time all but sampling. The batch needs Linux.
 """
 
+import compileall
+import gc
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import nbformat
+import pandas as pd
+import papermill
+import psutil
+from cases import load_case
+from nbconvert import HTMLExporter
 
 import conjoint_widgets as cw
 from conjoint_widgets.report.inputs import EXAMPLE
@@ -38,18 +48,63 @@ def seconds(*commands, cores=None):
     return time.perf_counter() - began
 
 
-def overhead(repeats=3):
+def empty_trip():
+    notebook = papermill.execute_notebook(
+        "empty.ipynb",
+        None,
+        kernel_name="python3",
+        language="python",
+        progress_bar=False,
+        extra_arguments=["--log-level=ERROR"],
+    )
+    HTMLExporter().from_notebook_node(notebook)
+
+
+def overhead(repeats=5):
     nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("pass")]), "empty.ipynb")
     cw.Project().answers.to_frame().to_csv("answers.csv", index=False)
     Path("study.toml").write_text(EXAMPLE.read_text("utf-8") + '[answers]\nfile = "answers.csv"\n', "utf-8")
-    print(f"{'Source':14}{'first run':>10}{'fits cached':>13}{'empty trip':>12}{'ratio':>7}   (at most 4)")
+    runs = {"empty trip, commands": partial(seconds, *EMPTY), "empty trip, functions": empty_trip}
     for source in ("answers.csv", "study.toml"):
-        report = [*CONJOINT, "report", source, "-o", f"{source}-out/report.html"]
-        first = seconds(report)
-        added, empty = map(
-            min, zip(*((seconds(report), seconds(*EMPTY)) for _ in range(repeats)), strict=True)
-        )
-        print(f"{source:14}{first:9.1f}s{added:12.1f}s{empty:11.1f}s{added / empty:7.1f}")
+        page = f"{source}-out/report.html"
+        runs[f"conjoint report {source}"] = partial(seconds, [*CONJOINT, "report", source, "-o", page])
+        runs[f"cw.render({source})"] = partial(cw.render, source, page, progress=False)
+    times = [
+        {name: timeit(run, gc.enable, number=1) for name, run in runs.items()} for _ in range(repeats + 1)
+    ]
+    table = pd.DataFrame(times[1:]).median().to_frame("seconds")  # the first round fits, and warms up
+    for way in ("commands", "functions"):
+        table[f"over the {way}"] = table["seconds"] / table["seconds"][f"empty trip, {way}"]
+    print(table.round(2), "The ratios must be at most 4.", sep="\n")
+
+
+def watched(command):
+    """Seconds, and the peak of the megabytes that the command and its kernel hold together."""
+    began, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        while run.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(one.memory_info().rss for one in [run, *run.children(recursive=True)]))
+            time.sleep(0.02)
+    assert run.returncode == 0, command
+    return f"{time.perf_counter() - began:.1f} s and {peak / 1e6:,.0f} MB"
+
+
+def sized(size):
+    load_case(size).to_frame().to_csv(f"{size}.csv", index=False)
+    short = {"model": {"draws": 40}, "validation": {"models": ["logit"]}}
+    cw.write_study(None, f"{size}.toml", answers={"file": f"{size}.csv"}, **short)
+    for template in ("analysis", "study"):
+        report = [
+            *CONJOINT,
+            "report",
+            f"{size}.toml",
+            "--template",
+            template,
+            "-o",
+            f"{template}/{size}.html",
+        ]
+        print(f"{size}, {template}: {watched(report)}; with the fits cached, {watched(report)}.")
 
 
 def batch():
@@ -66,9 +121,11 @@ def batch():
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(cw.__file__).parent, quiet=1)  # as pip does, even where Python keeps none
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
     home = Path.cwd()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in sys.argv[1:] or ("overhead", "batch"):
-            {"overhead": overhead, "batch": batch}[name]()
+            {"overhead": overhead, "batch": batch}.get(name, partial(sized, name))()
         os.chdir(home)

@@ -15,7 +15,8 @@ from studies import phone_answers
 
 import conjoint_widgets as cw
 from conjoint_widgets.cli import main
-from conjoint_widgets.report import cache
+from conjoint_widgets.report import cache, notebooks
+from conjoint_widgets.report.rendering import Draft, publish
 
 OPENING = """
 import conjoint_widgets as cw
@@ -147,6 +148,28 @@ def test_an_interrupt_leaves_the_old_report(tmp_path):
         ["Interrupted. No file was left half-written."],
     )
     assert (tmp_path / "out.html").read_text() == "old"
+
+
+def test_a_file_that_cannot_be_replaced_leaves_the_whole_old_report(tmp_path):
+    def made(text):
+        return Draft(text, {"a.csv": text.encode(), "b.xlsx": text.encode()}, {}, ())
+
+    report = publish(made("old"), tmp_path / "out.html")
+    (report.folder / "b.xlsx").unlink()
+    (report.folder / "b.xlsx").mkdir()  # like a file that Excel holds, it cannot be opened for writing
+    with pytest.raises(cw.ConjointError, match=r"b\.xlsx cannot be replaced"):
+        publish(made("new"), report.path)
+    assert report.path.read_text() == (report.folder / "a.csv").read_text() == "old"
+
+
+def test_without_private_sockets_the_kernels_messages_are_encrypted(tmp_path, monkeypatch):
+    monkeypatch.setattr(notebooks, "_LONGEST_SOCKET_FOLDER", 0)  # as on Windows
+    code = (
+        "from ipykernel.connect import get_connection_info; info = get_connection_info(unpack=True);"
+        " print(info['transport'], 'curve_publickey' in info)"
+    )
+    notebook = notebooks.run_notebook(write_template(tmp_path / "mine.ipynb", code), {})
+    assert notebook.cells[-1].outputs[0].text == "tcp True\n"
 
 
 def test_a_registered_kernel_is_not_used(tmp_path, monkeypatch):
