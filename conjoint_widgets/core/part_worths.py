@@ -61,7 +61,11 @@ def nearest_coefficients(coding: Coding, worths: Worths) -> np.ndarray:
     # A continuous attribute's columns are centred on its ends, and the part-worths on all its levels.
     centres = [effect.table.mean(axis=0) * effect.attribute.continuous for effect in coding.effects]
     inverses = [
-        np.linalg.pinv(one.table - centre) for one, centre in zip(coding.effects, centres, strict=True)
+        # The inverse of effects coding is known, and a power simulation asks for it thousands of times.
+        np.eye(len(one.table))[:-1] - 1 / len(one.table)
+        if one.form == "levels"
+        else np.linalg.pinv(one.table - centre)
+        for one, centre in zip(coding.effects, centres, strict=True)
     ]
     none = np.array(worths.none, dtype=float)
     for term, worth, inverse, centre in zip(coding.terms, worths.mains, inverses, centres, strict=False):
