@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..algorithms.executors import in_waves
-from ..algorithms.newton import maximise
+from ..algorithms.newton import maximise, maximise_near
 from ..answers.simulate import simulate_answers, simulate_respondents
 from ..core.coding import Coding
 from ..core.design import Design
@@ -94,6 +94,7 @@ class _Trial:
     part_worths: tuple[dict[str, Any], dict[str, Any]]
     spread: float
     contrasts: np.ndarray
+    priors: np.ndarray
     information: np.ndarray
     seed: int
 
@@ -111,7 +112,9 @@ class _Trial:
         choices = pack_answers(answers, self.coding.blocks(answers.levels, answers.is_none))
         basis = np.linalg.inv(np.linalg.cholesky(self.information * respondents)).T
         weights = np.ones(respondents)
-        fit = maximise(choices, np.zeros(len(basis)), basis, weights)
+        # The design's own information steers most of the way, which leaves Newton's method one pass.
+        near = maximise_near(choices, self.priors, basis, choices.seated(weights), np.eye(len(basis)))
+        fit = maximise(choices, near[0] if near else self.priors, basis, weights)
         classical = basis @ np.linalg.pinv(basis.T @ fit.at.information @ basis, hermitian=True) @ basis.T
         errors = standard_errors(self.contrasts, sandwich(classical, fit.at.scores, weights))
         # A level that was always or never chosen has no finite estimate, and counts as not detected.
@@ -183,7 +186,16 @@ def power_job(
 
     sizes = _sizes(quality, np.array(contrasts), difference, respondents)
     fielded = Design(study, design.estimation_levels)
-    trial = _Trial(fielded, model.coding, truths, spread, np.array(contrasts), quality.information, seed)
+    trial = _Trial(
+        fielded,
+        model.coding,
+        truths,
+        spread,
+        np.array(contrasts),
+        model.coefficients,
+        quality.information,
+        seed,
+    )
     z = np.zeros((simulations, len(sizes), len(pairs)))
     done = 0
     for wave in in_waves(partial(trial.z, sizes.tolist()), range(simulations), executor):
