@@ -251,7 +251,8 @@ def _heat_map(chart: HeatMap, page_height: float) -> list[Canvas]:
     values = np.asarray(chart.values, dtype=float)
     known = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
     if chart.centre is None:
-        strength = (values - known.min()) / (np.ptp(known) or 1)
+        lowest = min(known.min(), 0)  # or counts that hardly differ would span the whole scale
+        strength = (values - lowest) / (known.max() - lowest or 1)
         colours = _RISING(strength)
     else:
         strength = (values - chart.centre) / (np.abs(known - chart.centre).max() or 1)

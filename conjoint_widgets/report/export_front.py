@@ -59,6 +59,7 @@ def write_front(
     sheet.cells.set_column(right, right, 32)
     sheet.cells.freeze_panes(0, 1)
     sheets["Products"].cells.set_column(0, 0, 44)
+    sheets["Products"].cells.set_column(1, len(work.slots) + 2, 13)
     sheets["Coding"].cells.set_column(0, 40, 18)
     if look.logo_type in ("png", "jpeg"):
         scale = 56 / len(imread(BytesIO(look.logo), format=look.logo_type))
