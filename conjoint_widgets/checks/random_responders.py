@@ -1,15 +1,16 @@
 """The RLH that random responders would reach in this study, and how many good ones fall below it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from itertools import batched
+from math import ceil
 
 import numpy as np
 from scipy.special import softmax
 
 from ..algorithms.choices import Choices
+from ..algorithms.lanes import LANES
 from ..algorithms.logit import log_likelihoods, workspace
-from ..algorithms.threads import serial_blas
+from ..algorithms.threads import in_parallel, serial_blas
 from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.progress import Progress
@@ -18,7 +19,8 @@ from ..fit.problem import pack_answers
 
 _SIMULATED = 1000  # of each kind, shared among the bands of task counts
 _LEAST_IN_BAND = 150
-_WARM_UP, _STEPS = 300, 1200
+_WARM_UP, _STEPS, _BATCH = 300, 1200, 50
+_PIECE_CELLS, _MOST_PIECES = 1_000_000, 8  # cells of the model matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +79,23 @@ def yardstick(
     who = np.concatenate(
         [np.resize(rng.permutation(np.flatnonzero(band == b)), n) for b, n in enumerate(wanted)]
     )
-    tasks, coding, population = repeated(answers, who), utilities.coding, normal_population(utilities.draws)
+    coding, population = utilities.coding, _population(utilities.draws)
     stands_for = (sizes / wanted)[band[who]] / sizes.sum()
+    parts = _parts(len(who), len(answers.levels) / answers.n_respondents * coding.n_parameters)
+    streams = [rng, *rng.spawn(len(parts) - 1)]
+    pieces = [
+        (part, repeated(answers, who[part]), stream) for part, stream in zip(parts, streams, strict=True)
+    ]
 
     def scored(tastes: np.ndarray) -> Generator[Progress, None, np.ndarray]:
-        return posterior_rlh(_answered(tasks, coding, tastes, rng), coding, population, rng)
+        chains = [
+            _posterior_rlh(_answered(tasks, coding, tastes[part], stream), coding, population, stream)
+            for part, tasks, stream in pieces
+        ]
+        for done in range(0, _STEPS, _BATCH):
+            yield Progress("Scoring simulated respondents", done, _STEPS)
+            found = in_parallel(next, chains)
+        return np.concatenate(found)
 
     random = yield from scored(np.zeros((len(who), coding.n_parameters)))
     cutoffs = np.array([np.quantile(random[band[who] == b], percentile) for b in range(len(sizes))])[band]
@@ -99,6 +113,13 @@ def yardstick(
     weights = stands_for * attentive[who] / (stands_for @ attentive[who])
     mixed = random[rng.choice(len(who), 4 * _SIMULATED, p=stands_for)]
     return Yardstick(cutoffs, mixed, float(weights @ (good < cutoffs[who])), float(1 - attentive.mean()))
+
+
+def _parts(people: int, cells_each: float) -> list[slice]:
+    """The stand-ins in pieces for the cores, of whole blocks and with enough work to be worth a thread."""
+    count = min(_MOST_PIECES, ceil(people * cells_each / _PIECE_CELLS))
+    size = ceil(people / count / LANES) * LANES
+    return [slice(first, first + size) for first in range(0, people, size)]
 
 
 def _chance_attentive(graded: list[np.ndarray], who: np.ndarray, stands_for: np.ndarray) -> np.ndarray:
@@ -120,7 +141,7 @@ def _attentive_tastes(
     """A draw for each of `who`, reweighted from the fitted population to that of attentive people."""
     people, index = np.unique(who, return_inverse=True)
     draws = utilities.draws[:: 1 + len(utilities.draws) // 250, people]
-    mean, root = normal_population(draws)
+    mean, root = _population(draws)
     z = ((draws - mean) @ np.linalg.pinv(root)).reshape(-1, len(root))
     ratios = np.full(draws.shape[:2], 1 / len(draws))
     for _ in range(10):
@@ -134,7 +155,7 @@ def _attentive_tastes(
 
 
 @serial_blas()
-def normal_population(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _population(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean of everyone's draws, and a root (direction, parameter) of their covariance."""
     everyone = draws[:: 1 + draws[..., 0].size // 200_000].reshape(-1, draws.shape[2]).astype(float)
     scales = np.maximum(everyone.std(axis=0), 1e-100)
@@ -161,10 +182,12 @@ def _answered(answers: Answers, coding: Coding, tastes: np.ndarray, rng: np.rand
     return replace(answers, chosen=chosen, forced=forced)
 
 
-def posterior_rlh(
+def _posterior_rlh(
     answers: Answers, coding: Coding, population: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
-) -> Generator[Progress, None, np.ndarray]:
-    """The RLH, averaged over draws, that these people would get as members of a `normal_population`.
+) -> Iterator[np.ndarray]:
+    """The RLH, averaged over draws, that these people would get as members of the fitted `population`.
+
+    Yields after each batch of steps. Only the last value is complete.
 
     The population is held fixed, so each person has a chain of their own, with the preconditioned
     Crank-Nicolson steps of Cotter, Roberts, Stuart and White (2013).
@@ -185,17 +208,15 @@ def posterior_rlh(
 
     position, step = np.zeros((len(root), count)), np.full(count, 0.3)
     fit, total, tasks = fit_at(position), np.zeros(count), np.bincount(answers.task_respondent)[order]
-    for steps in batched(range(_STEPS), 50, strict=False):
-        yield Progress("Scoring simulated respondents", steps[0], _STEPS)
-        with serial_blas():
-            for iteration in steps:
-                proposal = np.sqrt(1 - step**2) * position
-                proposal += step * rng.standard_normal((count, len(root)), np.float32)[order].T
-                proposed_fit = fit_at(proposal)
-                accepted = proposed_fit - fit > -rng.exponential(size=count)[order]
-                position, fit = np.where(accepted, proposal, position), np.where(accepted, proposed_fit, fit)
-                if iteration < _WARM_UP:
-                    step = np.minimum(step * np.exp(0.1 * (accepted - 0.3)), 1)
-                else:
-                    total += np.exp(fit / tasks)
-    return total[choices.seats] / (_STEPS - _WARM_UP)
+    for iteration in range(_STEPS):
+        proposal = np.sqrt(1 - step**2) * position
+        proposal += step * rng.standard_normal((count, len(root)), np.float32)[order].T
+        proposed_fit = fit_at(proposal)
+        accepted = proposed_fit - fit > -rng.exponential(size=count)[order]
+        position, fit = np.where(accepted, proposal, position), np.where(accepted, proposed_fit, fit)
+        if iteration < _WARM_UP:
+            step = np.minimum(step * np.exp(0.1 * (accepted - 0.3)), 1)
+        else:
+            total += np.exp(fit / tasks)
+        if (iteration + 1) % _BATCH == 0:
+            yield total[choices.seats] / (_STEPS - _WARM_UP)

@@ -9,6 +9,8 @@ from scipy import stats
 from studies import PHONES, phone_answers, random_design
 
 import conjoint_widgets as cw
+from conjoint_widgets.algorithms import threads
+from conjoint_widgets.checks import random_responders
 from conjoint_widgets.report.sections.quality import quality as quality_section
 
 pytestmark = pytest.mark.filterwarnings("ignore::conjoint_widgets.ConjointWarning")
@@ -128,3 +130,16 @@ def test_a_study_file_excludes_and_the_report_records_it_without_names(tmp_path)
     assert "Excluded on request: 2 of 40" in section.key_findings[0][1]
     assert "who-" not in section.to_html() + section.appendix.to_html()
     assert list(pd.read_csv(tmp_path / "left_out.csv")["name"]) == ["who-3", "who-9"]
+
+
+def test_stand_ins_scored_in_pieces_give_one_cutoff_on_any_number_of_cores(monkeypatch):
+    answers = phone_answers(respondents=60, tasks=8, spread=1)
+    fit = cw.fit_hb(answers, draws=100)
+    whole = cw.check_quality(answers, fit)
+    monkeypatch.setattr(random_responders, "_PIECE_CELLS", 100_000)
+    found = []
+    for cores in (1, 3):
+        monkeypatch.setattr(threads, "cores", lambda cores=cores: cores)
+        found.append(cw.check_quality(answers, fit))
+    np.testing.assert_array_equal(found[0].random_rlh, found[1].random_rlh)
+    assert 0 < abs(found[0].cutoff - whole.cutoff) < 0.02
