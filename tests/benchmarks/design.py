@@ -98,12 +98,13 @@ def peer(cases):
 def scale(_):
     usual, wide = numbered_study([6, 5, 4, 4, 3, 3, 2]), numbered_study([10] * 20)
     print(f"{'study':24}{'versions':>9}{'wall s':>8}{'cpu s':>8}{'efficiency':>12}")
-    for name, study, versions in [
-        ("7 attributes", usual, 300),
-        ("7 attributes", usual, 3000),
-        ("20 of 10 levels", wide, 300),
+    for name, study, alternatives, versions in [
+        ("7 attributes", usual, 4, 300),
+        ("7 attributes", usual, 4, 3000),
+        ("20 of 10 levels", wide, 4, 300),
+        ("shelf of 30", numbered_study([72, 10]), 30, 300),
     ]:
-        design, wall, cpu = timed(cw.make_design, study, alternatives=4, versions=versions)
+        design, wall, cpu = timed(cw.make_design, study, alternatives=alternatives, versions=versions)
         print(f"{name:24}{versions:9,}{wall:8.2f}{cpu:8.2f}{cw.judge_design(design).efficiency:12.4f}")
 
 
