@@ -91,9 +91,23 @@ def field(kind: type, label: str = "", tip: str = "", *, wide: bool = False, **o
     return lean(kind, description=label, tooltip=tip or None, _dom_classes=classes, **options)
 
 
+class _List(w.Dropdown):
+    """An option may have the value None, as "Everyone" has.
+
+    A plain Dropdown goes blank when that is chosen, and with some hash seeds it also starts blank.
+    """
+
+    @observe("value")
+    def _propagate_value(self, change: Any) -> None:
+        if change.new is None and None in self._options_values:
+            self.index = self._options_values.index(None)
+        else:
+            super()._propagate_value(change)
+
+
 def choice(label: str, options: Mapping[Any, str], tip: str = "", **more: Any) -> w.Dropdown:
     """A drop-down list, from each value to its wording."""
-    return field(w.Dropdown, label, tip, options=_pairs(options), **more)
+    return field(_List, label, tip, options=_pairs(options), **more)
 
 
 def number(label: str, value: float, tip: str = "") -> Any:

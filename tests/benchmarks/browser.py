@@ -88,8 +88,9 @@ def main():
         )
         with jupyter_lab(folder) as address, workbench_page(address, height=1000) as bench:
             bench.tab("Estimate")
-            bench.enter("Draws", 600)
+            bench.enter("Draws", 20_000)  # so that it cannot finish before Stop is pressed
             stops = [milliseconds_to_stop(bench, 130 * round_) for round_ in range(ROUNDS)]
+            bench.enter("Draws", 600)
             fits = [[seconds_of_a_fit(bench, plot=plot) for plot in (True, False)] for _ in range(3)]
             bench.tab("Simulator")
             handle = bench.find(".noUi-handle").first

@@ -230,6 +230,10 @@ def test_filter_by_trait(hb):
     put(panel, "Respondents", ("Region", "South"))
     for table in (panel.table, run_code(panel, fit=hb)["table"]):
         pd.testing.assert_frame_equal(table, cw.importance(hb.utilities.where(Region="South")))
+    (group,) = controls(panel, "Respondents")
+    group.index = 0
+    assert group.label == "Everyone"
+    pd.testing.assert_frame_equal(panel.table, cw.importance(hb))
 
 
 PRODUCTS = {
