@@ -178,7 +178,8 @@ def test_a_groups_money_is_that_of_its_part_of_the_market(written, opened, worke
         ("html", page.shares()),
         ("xlsx", worked_on("individual", trial).column(measure.title())),
     ]:
-        market = changed(written("individual", kind).market, trial).replace(size=size)
+        market = changed(written("individual", kind).market, trial)
+        assert market.size == pytest.approx(size)
         assert found == pytest.approx(getattr(market, measure)()[measure].to_dict(), rel=1e-6)
 
 
