@@ -1,6 +1,8 @@
 """The `conjoint` command. Each subcommand imports what it needs, so that --help answers at once."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from glob import glob
@@ -26,8 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 0
     if arguments is None and options.run is not _lab:
-        # The process is ours. jsonschema would spend a second on this grammar, which no notebook uses.
-        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        _hasten()
     try:
         return options.run(options) or 0
     except ConjointError as error:
@@ -36,6 +37,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _say("Interrupted. No file was left half-written.")
         return 130
+
+
+def _hasten() -> None:
+    """Shortcuts for a process that is the command's own, and soon ends."""
+    # jsonschema would spend a second on this grammar, which no notebook uses.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # Searching the libraries for garbage takes a quarter of the time to load and unload them.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _parser() -> argparse.ArgumentParser:
