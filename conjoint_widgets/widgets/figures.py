@@ -14,10 +14,10 @@ import numpy as np
 
 from ..charts.chart import PALETTE, Bars, Chart, HeatMap, Lines, Series
 from ..charts.formats import shown
-from ..charts.svg import Scale, extent
 from .chart_text import LETTER, LINE, Rows, figure_text, legend, tip_text
 from .controls import free, html, lean, refill, shared_parts
 from .markup import block, caption
+lazy from ..charts.svg import Scale, extent
 
 # Data is mapped onto fixed scales, so that a redraw is one message a mark.
 _SPAN = 10_000

@@ -11,7 +11,6 @@ from ..core.answers import Answers
 from ..core.errors import ConjointError
 from ..core.progress import Job, Progress
 from ..core.storage import fingerprint
-from ..report.notebooks import TEMPLATES
 from ..report.rendering import CACHE, Report, render
 from .controls import Form, choice, field, html
 from .export import Export
@@ -20,6 +19,8 @@ from .jobs import JobPanel
 from .markup import call, caption, cautions, download
 lazy from ..report.project import Project
 
+# Listed here, because the module that finds the templates takes a second to load.
+_KINDS = ("analysis", "design", "estimation", "pricing", "segments", "study")
 _ON_THE_FIT = ("analysis", "pricing", "study")  # the templates that show the hierarchical Bayes fit
 
 
@@ -39,9 +40,8 @@ class ReportPanel(JobPanel):
         super().__init__()
         self.folder = Path(folder)
         self.obstacles = ("", "")  # why the design, and why the analysis, cannot be reported yet
-        names = sorted(path.stem for path in TEMPLATES.glob("*.ipynb"))
         self.form = Form(
-            template=choice("Kind of report", {name: name.capitalize() for name in names}, value="analysis"),
+            template=choice("Kind of report", {name: name.capitalize() for name in _KINDS}, value="analysis"),
             title=field(w.Text, "Title", wide=True),
             subtitle=field(w.Text, "Subtitle", wide=True),
             client=field(w.Text, "Client"),

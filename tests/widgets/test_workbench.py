@@ -11,6 +11,7 @@ from studies import PHONES, phone_answers
 import conjoint_widgets as cw
 from conjoint_widgets.report.design_files import project_design
 from conjoint_widgets.report.inputs import EXAMPLE
+from conjoint_widgets.report.notebooks import TEMPLATES
 from conjoint_widgets.widgets import report
 from conjoint_widgets.widgets.lab import write_notebook
 
@@ -178,6 +179,11 @@ def test_files_of_one_name_in_two_folders_each_have_their_own_work():
         bench = cw.Workbench(file)
         assert bench.answers.value.n_respondents == bench.hb.settings["draws"] == respondents
         assert file in write_notebook(file).read_text(encoding="utf-8")
+
+
+def test_every_template_is_on_offer():
+    offered = [value for _, value in cw.ReportPanel().form["template"].options]
+    assert offered == sorted(path.stem for path in TEMPLATES.glob("*.ipynb"))
 
 
 def test_two_workbenches_never_overwrite_each_other():
