@@ -33,13 +33,17 @@ def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread: its own threads compete with ours, and their number changes its rounding."""
     with _holders_lock:
         _holders.append(_holders[0] if _holders else _controller().limit(limits=1, user_api="blas"))
+        # Until a thread leaves a limit's `with`, threadpoolctl ignores what other threads ask of OpenBLAS.
+        with _controller().limit():
+            pass
     try:
         yield
     finally:
         with _holders_lock:
             limit = _holders.pop()
             if not _holders:
-                limit.restore_original_limits()
+                with limit:  # leaving it restores the old limits
+                    pass
 
 
 @cache
