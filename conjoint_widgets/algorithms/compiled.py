@@ -23,8 +23,18 @@ def inlined[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def spliced[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
+    """As `inlined`, for a short helper around long ones, which would otherwise be compiled once more."""
+    return _compile(function, inline="always")
+
+
 def subroutine[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
-    """Compile a larger helper that only kernels call, without the wrapper that Python would need."""
+    """Compile a helper that only kernels call and that makes no arrays, so that it counts no references."""
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def allocating[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
+    """Compile a helper that only kernels call, and that makes arrays."""
     return _compile(function, no_cpython_wrapper=True)
 
 

@@ -1,237 +1,142 @@
-"""Hamiltonian steps that move every respondent and the population together.
+"""One Hamiltonian step of a chain: from its state to coordinates, along a trajectory, and back."""
 
-Gibbs steps alone crawl wherever the answers say little about individuals, because the population and its
-respondents then pin each other down. Here a respondent is `means @ covariates + S A L z`: z is standard
-normal, L is lower triangular, A is a fixed set of axes, and S holds the scales of the learned prior. Moving
-L and S carries all respondents along, and moving z at the same time lets each stay true to their answers.
-"""
-
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from .compiled import kernel, subroutine
-from .hierarchy import (
-    SCALE_RATE,
-    Model,
-    Scratch,
-    State,
-    cholesky,
-    copy_into,
-    deviations,
-    draw_population,
-    evaluate,
-    invert_lower,
-    record,
-)
-from .lanes import aligned_zeros
+from .gibbs import State, UpperLevel
+from .hierarchy import Model, new_scratch, work_of_one_pass
+from .lanes import LANES, aligned_zeros
+from .matrices import padded_zeros
+from .trajectory import Frame, Point, Shards, loadings_at, move
+
+# One step as (kick, drift, reach) stages: the fourth-order force-gradient integrator of Omelyan, Mryglod and
+# Folk, with Yin and Mawhinney's probe in place of the Hessian. Leapfrog's errors add up over the respondents
+# whenever the population's scale moves, so its steps would have to shrink as a study grows.
+_STEP = np.array([[1 / 3, 1 / 2, 0], [0, 0, 1 / 24], [2 / 3, 1 / 2, 0]])
+
+_SHARD_WORK = 250_000  # nanoseconds: less is not worth handing to a thread
+_MOST_SHARDS = 48
 
 
-class Frame(NamedTuple):
-    """The axes A with their inverse, and the scales relative to which S is measured."""
-
-    axes: np.ndarray
-    inverse_axes: np.ndarray
-    scales: np.ndarray
+def new_frame(upper: UpperLevel, axes: np.ndarray, scales: np.ndarray) -> Frame:
+    inverse = np.linalg.inv(axes)
+    return Frame(axes, inverse, scales, inverse @ (scales[upper.groups, None] * upper.scale_root))
 
 
-class Point(NamedTuple):
-    """A position, a gradient, or the length of a step along each coordinate.
-
-    people: (free + covariate, seat) z, then the covariates, which never move.
-    population: (free + 1, free + covariate) L beside the means on the axes, and S in the last row.
-    """
-
-    people: np.ndarray
-    population: np.ndarray
+def in_blocks(seated: np.ndarray) -> np.ndarray:
+    """A view of (row, seat) as (block, row, lane)."""
+    return seated.reshape(len(seated), -1, LANES).swapaxes(0, 1)
 
 
-def new_point(model: Model) -> Point:
-    size = model.basis.shape[1]
-    width = size + len(model.covariates)
-    return Point(aligned_zeros((width, model.choices.n_seats), np.float32), np.zeros((size + 1, width)))
+def in_seats(blocks: np.ndarray, dtype: type) -> np.ndarray:
+    """From (block, row, lane) to (row, seat)."""
+    return blocks.swapaxes(0, 1).astype(dtype, order="C").reshape(blocks.shape[1], -1)
 
 
-@kernel
-def locate(model: Model, frame: Frame, state: State, point: Point) -> None:
-    """Overwrite `point` with the coordinates of `state`."""
-    size = len(frame.axes)
-    for group in range(len(frame.scales)):
-        point.population[size, group] = state.scales[group] / frame.scales[group]
-    onto_axes = frame.inverse_axes.copy()
-    for row in range(size):
-        for k in range(size):
-            onto_axes[row, k] /= point.population[size, model.groups[k]]
-    lower = cholesky(onto_axes @ state.covariance @ onto_axes.T)
-    means = frame.inverse_axes @ state.means
-    for row in range(size):
-        copy_into(point.population[row, :size], lower[row])
-        copy_into(point.population[row, size:], means[row])
-    copy_into(point.people[:size], (invert_lower(lower) @ onto_axes) @ deviations(model, state))
-    copy_into(point.people[size:], model.covariates)
+def population_at(upper: UpperLevel, frame: Frame, state: State) -> tuple[np.ndarray, np.ndarray]:
+    """The population's coordinates, and the respondents' z as (free, seat)."""
+    size, relative = len(frame.axes), state.scales / frame.scales
+    onto_axes = frame.inverse_axes / relative[upper.groups]
+    population = np.zeros((size + 1, size + len(upper.covariates)))
+    population[:size, :size] = lower = np.linalg.cholesky(onto_axes @ state.covariance @ onto_axes.T)
+    population[:size, size:] = frame.inverse_axes @ state.means
+    population[size, : len(relative)] = relative
+    return population, np.linalg.solve(lower, onto_axes) @ (
+        state.individuals - state.means @ upper.covariates
+    )
 
 
-@subroutine
-def _loadings(model: Model, frame: Frame, population: np.ndarray) -> np.ndarray:
-    """S A L beside the means. Times a point's `people`, it gives the respondents' free parameters."""
-    size = len(frame.axes)
-    loadings = frame.axes @ population[:size]
-    for row in range(size):
-        scale = population[size, model.groups[row]]
-        for k in range(size):
-            loadings[row, k] *= scale
-    return loadings
+class Mover:
+    """One chain's position and momentum. Its results do not depend on the number of `threads`."""
 
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self.model, self.size = model, model.basis.shape[1]
+        width, blocks = self.size + len(model.upper.covariates), model.choices.n_seats // LANES
+        self.position, self.momentum, self._probe = (
+            Point(aligned_zeros((blocks, rows, LANES), np.float32), np.zeros((self.size + 1, width)))
+            for rows in (self.size, self.size, width)
+        )
+        self._probe.people[:, self.size :] = in_blocks(model.upper.covariates)
+        count = int(np.clip(work_of_one_pass(model) // _SHARD_WORK, 1, min(_MOST_SHARDS, blocks)))
+        values = aligned_zeros((model.choices.n_seats,), np.float32)
+        self._shards = Shards(_split(blocks, count), padded_zeros(count, len(model.mix), width), values)
+        self._parts = _split(count, min(threads, count))
+        longest = max(len(model.mix), width, LANES)
+        self._scratch = [(new_scratch(model), padded_zeros(3, longest, longest)) for _ in self._parts[1:]]
 
-@kernel
-def log_posterior(model: Model, frame: Frame, point: Point, gradient: Point, scratch: Scratch) -> float:
-    """The log posterior at `point`, less the term in z alone. Overwrites `gradient` with that of all."""
-    size, width = len(frame.axes), len(point.people)
-    population, slope = point.population, gradient.population
-    loadings = _loadings(model, frame, population)
-    single = np.empty((len(model.basis), width), dtype=np.float32)
-    copy_into(single, model.basis @ loadings)
-    np.dot(single, point.people, scratch.latent)
-    evaluate(model, scratch, True)
-    np.dot(single.T, scratch.scores, gradient.people)
-    for row in range(size):
-        for seat in range(point.people.shape[1]):
-            gradient.people[row, seat] -= point.people[row, seat]
-    np.dot(scratch.scores, point.people.T, single)
-    double = np.empty(single.shape)
-    copy_into(double, single)
-    by_loadings = model.basis.T @ double
+    def locate(self, frame: Frame, state: State) -> None:
+        self.position.population[:], z = population_at(self.model.upper, frame, state)
+        self.position.people[:] = in_blocks(z)
 
-    density = 0.0
-    for seat in range(len(scratch.values)):
-        density += scratch.values[seat]
-    for group in range(len(frame.scales)):
-        pull = SCALE_RATE * frame.scales[group] ** 2 * population[size, group]
-        density -= pull * population[size, group]
-        slope[size, group] = -2 * pull
-    prior_root = model.scale_root.copy()
-    for row in range(size):
-        group = model.groups[row]
-        scale, along = population[size, group], 0.0
-        for k in range(size):
-            along += by_loadings[row, k] * loadings[row, k]
-            by_loadings[row, k] *= scale
-            prior_root[row, k] *= frame.scales[group]
-        slope[size, group] += along / scale
-        for k in range(size, width):
-            density -= model.mean_precision * loadings[row, k] ** 2 / 2
-            by_loadings[row, k] -= model.mean_precision * loadings[row, k]
-    copy_into(slope[:size], frame.axes.T @ by_loadings)
+    def move(self, frame: Frame, steps: Point, stages: np.ndarray) -> np.ndarray:
+        """Take these stages. Returns the energy before and after each kick."""
+        self._probe.people[:, : self.size], self._probe.population[:] = self.position
+        count = len(self._shards.sums)
+        energies = np.empty((len(stages), count + 1, 2))
 
-    # L L' is inverse Wishart. The powers of the diagonal include the Jacobian of the Cholesky factor.
-    inverse = invert_lower(population[:size])
-    relative = inverse @ (frame.inverse_axes @ prior_root)
-    squared = relative @ relative.T
-    pulls = inverse.T @ squared
-    for row in range(size):
-        power = model.degrees + 1 + row
-        density -= power * np.log(population[row, row]) + squared[row, row] / 2
-        slope[row, row] -= power / population[row, row]
-        for k in range(row + 1):
-            slope[row, k] += pulls[row, k]
-    return density
+        def run(when: slice, first: int, last: int, thread: int = 0) -> None:
+            points, (scratch, spare) = (self.position, self._probe, self.momentum), self._scratch[thread]
+            parts = (self._shards, first, last)
+            move(self.model, frame, *points, steps, stages[when], *parts, scratch, spare, energies[when])
 
+        if len(self._scratch) == 1:
+            run(slice(None), 0, count + 1)
+        else:
+            bounds, helpers = self._parts.tolist(), range(1, len(self._scratch))
+            with ThreadPoolExecutor(len(helpers)) as pool:
+                for stage in range(len(stages)):
+                    when = slice(stage, stage + 1)
+                    others = [pool.submit(run, when, bounds[i], bounds[i + 1], i) for i in helpers]
+                    run(when, *bounds[:2])
+                    for other in others:
+                        other.result()
+                    run(when, count, count + 1)
+        return energies.sum(axis=1)
 
-@subroutine
-def _draw_momentum(momentum: np.ndarray, steps: np.ndarray, rng: np.random.Generator) -> None:
-    for row in range(steps.shape[0]):
-        for column in range(steps.shape[1]):
-            momentum[row, column] = rng.standard_normal() if steps[row, column] else 0.0
+    def follow(self, frame: Frame, steps: Point, length: float, count: int) -> float:
+        """Take `count` steps of this `length`. Returns the energy lost, which exact motion would conserve."""
+        stages = np.concatenate([*[_STEP] * count, _STEP[:1]]) * [length, length, length**2]
+        stages[[0, -1], 0] /= 2
+        stages[-1, 1:] = 0
+        with np.errstate(invalid="ignore", over="ignore"):  # a trajectory that flies off has no finite energy
+            energies = self.move(frame, steps, stages)
+            return float(energies[0, 0] - energies[-1, 1])
 
+    def scores(self, individuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each seat's log-likelihood, and its gradient (free, seat)."""
+        # Where z is the individuals themselves, one kick from rest gives that gradient less z.
+        size, people, population = self.size, *self.position
+        people[:], population[:size], population[size] = in_blocks(individuals), 0, 1
+        population[:size, :size] = identity = np.eye(size)
+        self.momentum.people[:] = 0
+        steps = Point(np.ones_like(self.momentum.people), np.zeros_like(population))
+        self.move(Frame(identity, identity, np.ones(0), identity), steps, np.array([[1.0, 0.0, 0.0]]))
+        scores = in_seats(self.momentum.people + people, np.float32)
+        return self._shards.log_likelihoods.copy(), scores
 
-@subroutine
-def _leap(
-    position: np.ndarray,
-    momentum: np.ndarray,
-    gradient: np.ndarray,
-    steps: np.ndarray,
-    kick: float,
-    drift: float,
-) -> None:
-    kick, drift = position.dtype.type(kick), position.dtype.type(drift)
-    for row in range(steps.shape[0]):
-        for column in range(steps.shape[1]):
-            moved = momentum[row, column] + kick * steps[row, column] * gradient[row, column]
-            momentum[row, column] = moved
-            position[row, column] += drift * steps[row, column] * moved
-
-
-@subroutine
-def _energy(point: Point, momentum: Point, density: float) -> float:
-    size, squares = len(point.population) - 1, 0.0
-    for row in range(size):
-        for seat in range(point.people.shape[1]):
-            squares += float(point.people[row, seat]) ** 2 + float(momentum.people[row, seat]) ** 2
-    for value in momentum.population.reshape(-1):
-        squares += value**2
-    return squares / 2 - density
-
-
-@kernel
-def sample(
-    model: Model,
-    frame: Frame,
-    steps: Point,
-    step_size: float,
-    duration: float,
-    state: State,
-    points: tuple[Point, Point, Point],
-    scratch: Scratch,
-    history: State,
-    rng: np.random.Generator,
-) -> float:
-    """Fill `history` with iterations of a Gibbs sweep and one trajectory. Returns the mean acceptance."""
-    point, momentum, gradient = points
-    size, accepted = len(frame.axes), 0.0
-    for draw in range(len(history.means)):
-        draw_population(model, state, rng)
-        locate(model, frame, state, point)
-        _draw_momentum(momentum.people, steps.people, rng)
-        _draw_momentum(momentum.population, steps.population, rng)
-        # Varying both keeps the chain out of resonance, and gets it through stiff places.
-        step = step_size * (0.7 + 0.45 * rng.random())
-        leaps = min(int(duration * (0.6 + 0.8 * rng.random()) / step_size) + 1, 400)
-        start = density = 0.0
-        for leap in range(leaps + 1):
-            density = log_posterior(model, frame, point, gradient, scratch)
-            if leap == 0:
-                start = _energy(point, momentum, density)
-                copy_into(state.log_likelihoods, scratch.values)
-            if not abs(density) < 1e15:
-                break
-            kick, drift = step if 0 < leap < leaps else step / 2, step if leap < leaps else 0.0
-            _leap(point.people, momentum.people, gradient.people, steps.people, kick, drift)
-            _leap(point.population, momentum.population, gradient.population, steps.population, kick, drift)
-            for group in range(len(frame.scales)):
-                if point.population[size, group] < 0:  # a scale bounces off zero
-                    point.population[size, group] *= -1
-                    momentum.population[size, group] *= -1
-        gain = start - _energy(point, momentum, density)
-        chance = np.exp(min(gain, 0.0)) if abs(density) < 1e15 and abs(gain) < 1e15 else 0.0
-        accepted += chance
+    def step(
+        self, state: State, frame: Frame, steps: Point, length: float, count: int, rng: np.random.Generator
+    ) -> float:
+        """Follow a trajectory from `state`, and perhaps overwrite that. Returns the chance of it."""
+        self.locate(frame, state)
+        for part in self.momentum:
+            rng.standard_normal(dtype=part.dtype, out=part)
+        gain = self.follow(frame, steps, length, count)
+        chance = float(np.exp(min(gain, 0.0))) if np.isfinite(gain) else 0.0
         if rng.random() < chance:
-            _settle(model, frame, point, state)
-            copy_into(state.log_likelihoods, scratch.values)
-        record(state, history, draw)
-    return accepted / len(history.means)
+            self._settle(frame, state)
+        return chance
+
+    def _settle(self, frame: Frame, state: State) -> None:
+        size, (people, population) = self.size, self._probe
+        loadings = loadings_at(self.model.upper.groups, frame.axes, population)
+        np.matmul(loadings, in_seats(people, float), out=state.individuals)
+        state.means[:] = loadings[:, size:]
+        state.covariance[:] = loadings[:, :size] @ loadings[:, :size].T
+        state.scales[:] = population[size, : len(frame.scales)] * frame.scales
+        state.log_likelihoods[:] = self._shards.log_likelihoods
 
 
-@subroutine
-def _settle(model: Model, frame: Frame, point: Point, state: State) -> None:
-    """Overwrite `state` with the one at `point`."""
-    size = len(frame.axes)
-    loadings, root = _loadings(model, frame, point.population), np.empty((size, size))
-    for row in range(size):
-        copy_into(root[row], loadings[row, :size])
-        copy_into(state.means[row], loadings[row, size:])
-    copy_into(state.covariance, root @ root.T)
-    people = np.empty(point.people.shape)
-    copy_into(people, point.people)
-    copy_into(state.individuals, loadings @ people)
-    for group in range(len(frame.scales)):
-        state.scales[group] = point.population[size, group] * frame.scales[group]
+def _split(total: int, parts: int) -> np.ndarray:
+    return np.arange(parts + 1) * total // parts

@@ -88,6 +88,20 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring array[index] into the cache. The index may lie past the array's end."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], signature.args[1], args[1])
+        read, second_level, data = map(ir.IntType(32), (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[read.type] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, second_level, data])
+
+    return types.none(array, index), emit
+
+
+@intrinsic
 def filled(_: Any, value: Any, like: Any) -> Any:
     """One number in every lane, in the precision of the array `like`."""
     lanes = _Lanes(like.dtype)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .choices import ROW_GROUP, Choices
-from .compiled import inlined, kernel
-from .lanes import LANES, aligned_zeros, exp, filled, load, log, maximum, store
+from .compiled import inlined, kernel, spliced
+from .lanes import LANES, aligned_zeros, exp, filled, load, log, maximum, prefetch, store
 
 
 @inlined
@@ -45,6 +45,7 @@ def _write_scores(
         p0, p1 = load(work, (row, 0), work), load(work, (row + 1, 0), work)
         p2, p3 = load(work, (row + 2, 0), work), load(work, (row + 3, 0), work)
         for k in range(len(columns)):
+            prefetch(x, (at + rows, ROW_GROUP * k, 0))  # the next block, a cache line at a time
             score = load(work, (near + k, 0), work) - p0 * load(x, (at, k, 0), work)
             score -= p1 * load(x, (at + 1, k, 0), work)
             score -= p2 * load(x, (at + 2, k, 0), work)
@@ -54,7 +55,7 @@ def _write_scores(
 
 
 @inlined
-def _block(choices: Choices, block: int, beta: np.ndarray, seat: int, work: np.ndarray) -> Any:
+def block_log_likelihoods(choices: Choices, block: int, beta: np.ndarray, seat: int, work: np.ndarray) -> Any:
     """The log-likelihood of one block's respondents. Leaves each row's probability in `work`."""
     first = choices.block_rows[block]
     rows = choices.block_rows[block + 1] - first
@@ -89,6 +90,16 @@ def _block(choices: Choices, block: int, beta: np.ndarray, seat: int, work: np.n
     return value - log(product)
 
 
+@spliced
+def block_scores(choices: Choices, block: int, scores: np.ndarray, seat: int, work: np.ndarray) -> None:
+    """Write the gradient of the log-likelihoods that `work` was last used for."""
+    first = choices.block_rows[block]
+    rows = choices.block_rows[block + 1] - first
+    _write_scores(choices.whole, choices.whole_columns, first, rows, scores, seat, work)
+    if len(choices.real_columns):
+        _write_scores(choices.real, choices.real_columns, first, rows, scores, seat, work)
+
+
 def workspace(choices: Choices) -> np.ndarray:
     """Scratch memory for `log_likelihoods`. Each thread needs its own."""
     return aligned_zeros(
@@ -107,13 +118,13 @@ def log_likelihoods(
     """
     for block in range(len(choices.block_rows) - 1):
         seat = block * LANES
-        store(values, (seat,), _block(choices, block, beta, seat if beta.shape[1] > LANES else 0, work))
+        store(
+            values,
+            (seat,),
+            block_log_likelihoods(choices, block, beta, seat if beta.shape[1] > LANES else 0, work),
+        )
         if scores.size:
-            first = choices.block_rows[block]
-            rows = choices.block_rows[block + 1] - first
-            _write_scores(choices.whole, choices.whole_columns, first, rows, scores, seat, work)
-            if len(choices.real_columns):
-                _write_scores(choices.real, choices.real_columns, first, rows, scores, seat, work)
+            block_scores(choices, block, scores, seat, work)
 
 
 @kernel
@@ -135,7 +146,7 @@ def _pooled(
     whole, real, used = choices.whole, choices.real, 0
     for block in range(len(choices.block_rows) - 1):
         seat, first = block * LANES, choices.block_rows[block]
-        store(values, (seat,), _block(choices, block, beta, 0, work))
+        store(values, (seat,), block_log_likelihoods(choices, block, beta, 0, work))
         weight = load(weights, (seat,), work)
         for slot in range(choices.block_slots[block], choices.block_slots[block + 1]):
             start, stop = choices.slot_rows[slot, 0], choices.slot_rows[slot, 1]

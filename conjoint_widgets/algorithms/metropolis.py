@@ -4,26 +4,12 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from .compiled import kernel
+from .compiled import allocating, kernel
 from .convergence import geweke, moving_average
-from .hierarchy import (
-    SAMPLING,
-    Model,
-    Scratch,
-    State,
-    Stretch,
-    add_into,
-    cholesky,
-    copy_into,
-    deviations,
-    draw_population,
-    evaluate,
-    invert_lower,
-    new_history,
-    new_scratch,
-    record,
-    work_of_one_pass,
-)
+from .gibbs import State, deviations, draw_population
+from .hierarchy import SAMPLING, Model, Scratch, Stretch, evaluate, new_history, new_scratch, work_of_one_pass
+from .lanes import LANES, load, store
+from .matrices import add_into, cholesky, copy_into, invert_lower
 
 THIN = 5
 _ADAPTIVE = 3000
@@ -87,13 +73,12 @@ def _iterate(
     """An iteration for each row of `log`, which receives f, the acceptance and the log-likelihood."""
     size, seats = len(state.covariance), model.choices.seats
     steps = np.zeros(state.individuals.shape)
-    copy_into(scratch.latent, model.basis @ state.individuals)
-    evaluate(model, scratch, False)
-    copy_into(state.log_likelihoods, scratch.values)
+    values = np.zeros(len(state.log_likelihoods), dtype=np.float32)
+    _log_likelihoods(model, state.individuals, scratch, state.log_likelihoods)
     for iteration in range(len(log)):
-        draw_population(model, state, rng)
+        draw_population(model.upper, state, rng)
         root = cholesky(state.covariance)
-        whitened = invert_lower(root) @ deviations(model, state)
+        whitened = invert_lower(root) @ deviations(model.upper, state)
         gains, reach = np.zeros(len(seats)), np.sqrt(f)
         for k in range(size):
             for seat in range(len(seats)):
@@ -101,13 +86,12 @@ def _iterate(
                 gains[seat] -= step * (whitened[k, seat] + step / 2)
         proposal = root @ steps
         add_into(proposal, 1.0, state.individuals)
-        copy_into(scratch.latent, model.basis @ proposal)
-        evaluate(model, scratch, False)
+        _log_likelihoods(model, proposal, scratch, values)
         accepted, total = 0, 0.0
         for seat in range(len(seats)):
-            if gains[seat] + scratch.values[seat] - state.log_likelihoods[seat] > -rng.standard_exponential():
+            if gains[seat] + values[seat] - state.log_likelihoods[seat] > -rng.standard_exponential():
                 accepted += 1
-                state.log_likelihoods[seat] = scratch.values[seat]
+                state.log_likelihoods[seat] = values[seat]
                 for k in range(size):
                     state.individuals[k, seat] = proposal[k, seat]
             total += state.log_likelihoods[seat]
@@ -115,5 +99,21 @@ def _iterate(
         if adapt:
             f *= 0.9 if accepted / len(seats) < _ACCEPTANCE else 1.1
         if iteration % THIN == THIN - 1:
-            record(state, history, iteration // THIN)
+            draw = iteration // THIN
+            copy_into(history.individuals[draw], state.individuals)
+            copy_into(history.means[draw], state.means)
+            copy_into(history.covariance[draw], state.covariance)
+            for seat in range(len(values)):
+                history.log_likelihoods[draw, seat] = state.log_likelihoods[seat]
+            for group in range(len(state.scales)):
+                history.scales[draw, group] = state.scales[group]
     return f
+
+
+@allocating
+def _log_likelihoods(model: Model, individuals: np.ndarray, scratch: Scratch, values: np.ndarray) -> None:
+    latent = model.basis @ individuals
+    for seat in range(0, len(values), LANES):
+        for row in range(len(latent)):
+            store(scratch.tiles, (0, row, 0), load(latent, (row, seat), values))
+        store(values, (seat,), evaluate(model, seat // LANES, scratch, False))

@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from .hierarchy import Model, State, coefficients_of
+from .gibbs import State
+from .hierarchy import Model, coefficients_of
 
 _POINTS = 512  # that stand for the normal distribution where constraints bend it
 
@@ -35,7 +36,7 @@ def _members(model: Model, history: State, shift: np.ndarray | float) -> np.ndar
     """(draw, parameter, point): the coefficients of people spread evenly over the population."""
     normals = _normal_points(model.basis.shape[1])
     seats = np.tile(np.linspace(0, len(model.choices.seats) - 1, normals.shape[1] // 2).astype(int), 2)
-    covariates = model.covariates[:, seats]
+    covariates = model.upper.covariates[:, seats]
     covariates[1:] -= covariates[1:].mean(axis=1, keepdims=True)
     free = history.means @ covariates + np.linalg.cholesky(history.covariance) @ normals
     return coefficients_of(model, free + shift)

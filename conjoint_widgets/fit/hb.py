@@ -10,7 +10,7 @@ import numpy as np
 from ..algorithms.hierarchy import SAMPLING
 from ..algorithms.hmc_chain import hmc_chain
 from ..algorithms.metropolis import metropolis_chain
-from ..algorithms.threads import in_parallel, serial_blas
+from ..algorithms.threads import cores, in_parallel, serial_blas
 from ..core.answers import Answers
 from ..core.coding import Coding
 from ..core.errors import ConjointWarning, check_count, check_option
@@ -112,8 +112,8 @@ def _start(setup: Setup, method: Method, chains: int, seed: int, keep: int) -> l
         null = setup.problem.null_log_likelihoods.sum()
         samplers = [metropolis_chain(model, zero_start(model), null, rng) for rng in generators]
     else:
-        centre = pooled_estimate(setup)
-        samplers = [hmc_chain(model, scattered_start(model, centre, rng), rng) for rng in generators]
+        centre, threads = pooled_estimate(setup), max(1, cores() // chains)
+        samplers = [hmc_chain(model, scattered_start(model, centre, rng), rng, threads) for rng in generators]
     return [Chain(setup, sampler, keep) for sampler in samplers]
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms.hierarchy import SAMPLING, State, Stretch, coefficients_of
+from ..algorithms.gibbs import State
+from ..algorithms.hierarchy import SAMPLING, Stretch, coefficients_of
 from ..algorithms.population import covariate_effects, population_moments
 from .hb_model import Setup
 

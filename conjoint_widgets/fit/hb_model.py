@@ -7,7 +7,8 @@ from typing import Literal, get_args
 import numpy as np
 from scipy.linalg import null_space
 
-from ..algorithms.hierarchy import Model, State, new_state
+from ..algorithms.gibbs import State, UpperLevel
+from ..algorithms.hierarchy import Model, new_state
 from ..algorithms.lanes import aligned_zeros
 from ..algorithms.logit import derivatives
 from ..core.errors import ConjointError, check_option, listing
@@ -83,11 +84,8 @@ def _model(problem: Problem, prior: Prior, covariates: np.ndarray, gaps: np.ndar
     )
     seated = np.zeros((1 + len(covariates), choices.n_seats))
     seated[0, choices.seats], seated[1:, choices.seats] = 1, covariates
-    return Model(
-        choices=choices,
-        basis=np.eye(size) if len(gaps) else basis,
-        n_constrained=len(gaps),
-        mix=basis.astype(np.float32),
+    upper = UpperLevel(
+        respondents=len(choices.seats),
         covariates=seated,
         # A gap that the answers push against zero has no finite mean under a flat prior.
         mean_precision=_MEAN_SD**-2 if prior == "learned" or len(gaps) else 0.0,
@@ -96,6 +94,8 @@ def _model(problem: Problem, prior: Prior, covariates: np.ndarray, gaps: np.ndar
         groups=groups,
         learns_scales=prior == "learned",
     )
+    folded = np.eye(size) if len(gaps) else np.ascontiguousarray(basis)
+    return Model(choices, folded, len(gaps), basis.astype(np.float32, order="C"), upper)
 
 
 def _gaps_first(problem: Problem, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +120,7 @@ def zero_start(model: Model) -> State:
 
 def pooled_estimate(setup: Setup) -> np.ndarray:
     """Roughly the pooled logit's free parameters, held finite by a ridge."""
-    basis, free = setup.model.mix.astype(float), np.zeros(len(setup.model.groups))
+    basis, free = setup.model.mix.astype(float), np.zeros(len(setup.model.upper.groups))
     for _ in range(3):
         _, scores, information = derivatives(setup.problem.choices, basis @ free)
         curvature = basis.T @ information @ basis + np.eye(len(free))

@@ -1,6 +1,7 @@
 """What a hierarchical Bayes fit promises, whatever the data."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,11 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 from studies import PHONES, phone_answers
+from threadpoolctl import threadpool_info
 
 import conjoint_widgets as cw
-from conjoint_widgets.algorithms import threads
+from conjoint_widgets.algorithms import hmc, threads
+from conjoint_widgets.fit import hb
 from conjoint_widgets.fit.hb_chain import Chain
 
 short_runs = pytest.mark.filterwarnings("ignore:This fit has not converged")
@@ -63,6 +66,28 @@ def test_one_seed_gives_one_result_on_any_number_of_cores(answers, fit, monkeypa
     monkeypatch.setattr(threads, "cores", lambda: 1)
     np.testing.assert_array_equal(cw.fit_hb(answers).utilities.draws, fit.utilities.draws)
     assert not np.array_equal(cw.fit_hb(answers, seed=1).part_worths, fit.part_worths)
+
+
+def test_threads_that_share_a_chain_do_not_change_its_draws(answers, monkeypatch):
+    monkeypatch.setattr(hmc, "_SHARD_WORK", 1000)
+    draws = []
+    for cores in (1, 3):
+        monkeypatch.setattr(hb, "cores", lambda cores=cores: cores)
+        *_, last = cw.hb_job(answers, chains=1, draws=10)
+        draws.append(last.result().utilities.draws)
+    np.testing.assert_array_equal(*draws)
+    assert np.ptp(draws[0], axis=0).min() > 0
+
+
+def test_blas_is_serial_in_a_thread_that_follows_another():
+    def blas_threads():
+        with threads.serial_blas():
+            return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    before = threadpool_info()
+    with ThreadPoolExecutor(1) as other:
+        assert blas_threads() == other.submit(blas_threads).result() == {1}
+    assert threadpool_info()[: len(before)] == before
 
 
 def test_looking_at_a_running_job_does_not_change_its_result(answers, fit):

@@ -9,8 +9,8 @@ from calibration import uniformity
 from studies import PHONE_WORTHS, PHONES, phone_answers
 
 import conjoint_widgets as cw
-from conjoint_widgets.algorithms.hierarchy import new_scratch
-from conjoint_widgets.algorithms.hmc import Frame, locate, log_posterior, new_point
+from conjoint_widgets.algorithms.hmc import Mover, new_frame
+from conjoint_widgets.algorithms.trajectory import Point
 from conjoint_widgets.fit.hb_model import scattered_start, set_up
 from conjoint_widgets.fit.problem import prepare
 
@@ -42,30 +42,52 @@ def test_gradients_match_finite_differences(prior, traits, constraints, terms):
     rng = np.random.default_rng(0)
     answers = with_traits(phone_answers(respondents=10, tasks=20), Age=rng.uniform(20, 60, 10))
     model = set_up(prepare(answers, cw.Coding.of(PHONES, **terms)), prior, traits, constraints).model
-    size = len(model.groups)
+    size, mover = len(model.upper.groups), Mover(model)
     axes = np.eye(size) + 0.1 * rng.normal(size=(size, size))
-    frame = Frame(axes, np.linalg.inv(axes), rng.uniform(0.8, 1.2, model.groups.max() + 1))
-    point, gradient, spare, scratch = new_point(model), new_point(model), new_point(model), new_scratch(model)
-    locate(model, frame, scattered_start(model, rng.normal(0, 0.3, size), rng), point)
-    log_posterior(model, frame, point, gradient, scratch)
+    frame = new_frame(model.upper, axes, rng.uniform(0.8, 1.2, model.upper.groups.max() + 1))
+    mover.locate(frame, scattered_start(model, rng.normal(0, 0.3, size), rng))
+    point, steps = mover.position, Point(*map(np.ones_like, mover.momentum))
 
     def slope(values, index):
-        heights = []
+        energies = []
         for step in (0.004, -0.008):
             values[index] += step
-            heights.append(
-                log_posterior(model, frame, point, spare, scratch) - (point.people[:size] ** 2).sum() / 2
-            )
+            energies.append(mover.move(frame, steps, np.zeros((1, 3)))[0, 0])
         values[index] += 0.004
-        return (heights[0] - heights[1]) / 0.008
+        return (energies[1] - energies[0]) / 0.008
 
-    moving = [(row, k) for row in range(size) for k in range(len(point.people)) if not row < k < size]
+    moving = [(row, k) for row in range(size) for k in range(point.population.shape[1]) if not row < k < size]
     moving += [(size, group) for group in range(len(frame.scales))]
-    for part, indices in ((1, moving), (0, list(np.ndindex(size, 3)))):
-        numeric = [slope(point[part], index) for index in indices]
-        np.testing.assert_allclose(
-            [gradient[part][index] for index in indices], numeric, rtol=2e-3, atol=0.02
-        )
+    places = (list(np.ndindex(1, size, 3)), moving)
+    numeric = [[slope(part, index) for index in indices] for part, indices in zip(point, places, strict=True)]
+    mover.move(frame, steps, np.array([[1.0, 0, 0]]))  # one kick from rest leaves the gradient
+    for gradient, indices, expected in zip(mover.momentum, places, numeric, strict=True):
+        np.testing.assert_allclose([gradient[index] for index in indices], expected, rtol=2e-3, atol=0.02)
+
+
+def test_a_trajectory_retraces_itself_and_its_error_is_of_the_fourth_order():
+    model = set_up(prepare(phone_answers(), cw.Coding.of(PHONES)), "fixed", [], False).model
+    rng, mover = np.random.default_rng(0), Mover(model)
+    state = scattered_start(model, np.zeros(mover.size), rng)
+    frame = new_frame(model.upper, np.eye(mover.size), state.scales)
+    moves = np.tril(np.ones_like(mover.position.population))
+    moves[-1] = 0
+    steps = Point(np.full_like(mover.position.people, 0.5), 0.02 * moves)
+
+    def error(length, count):
+        mover.locate(frame, state)
+        for part in mover.momentum:
+            part[:] = np.random.default_rng(1).normal(size=part.shape)
+        return abs(mover.follow(frame, steps, length, count))
+
+    assert 10 < error(0.4, 4) / error(0.2, 8) < 25
+    for part in mover.momentum:
+        part *= -1
+    mover.follow(frame, steps, 0.2, 8)
+    returned = [part.copy() for part in mover.position]
+    mover.locate(frame, state)
+    for part, start in zip(returned, mover.position, strict=True):
+        np.testing.assert_allclose(part, start, atol=1e-4)
 
 
 @pytest.mark.parametrize("variant", ["plain", "both"])
