@@ -1,13 +1,12 @@
 """Runs bayesm's hierarchical logit on our answers, as two processes at once."""
 
-import os
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from peers import rscript
+from peers import ONE_THREAD, rscript
 
 SCRIPT = """
 arguments <- commandArgs(TRUE)
@@ -55,7 +54,7 @@ def run_bayesm(answers, x, *, iterations, fixed_prior):
             subprocess.Popen(
                 [program, folder / "fit.R", folder, chain, *map(str, settings)],
                 stdout=subprocess.DEVNULL,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+                env=ONE_THREAD,
             )
             for chain in "12"
         ]

@@ -1,21 +1,22 @@
-"""Effective draws per second of hierarchical Bayes, beside bayesm.
+"""Effective draws per second of hierarchical Bayes, beside bayesm and NumPyro.
 
-    python tests/benchmarks/hb.py [camera] [cruise] [usual] [--iterations 100000]
+    python tests/benchmarks/hb.py [camera] [cruise] [usual] [--iterations 100000] [--nuts 400 600]
 
 The measure is the smallest bulk effective sample size over every level's population mean and sd, over the
-wall time of the whole fit, with compiled code cached. Each side runs two chains at once under the `fixed`
-prior. bayesm is installed from conda-forge.
+wall time of the whole fit, with compiled code cached. Each side runs two chains at once. bayesm has our
+`fixed` prior and comes from conda-forge, and NumPyro from PyPI.
 """
 
 import argparse
-import resource
 import subprocess
-import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from bayesm_peer import run_bayesm
 from cases import load_case
+from peers import ONE_THREAD, pip_peer
 
 import conjoint_widgets as cw
 from conjoint_widgets.algorithms.convergence import r_hat_and_ess
@@ -23,51 +24,61 @@ from conjoint_widgets.fit.problem import prepare
 
 
 def ours(answers, prior):
-    rates = []
+    """The effective draws and seconds of the median of five seeds."""
+    runs = []
     for seed in range(5):
         start = time.perf_counter()
         fit = cw.fit_hb(answers, prior=prior, seed=seed)
-        seconds = time.perf_counter() - start
-        rates.append((fit.ess.min() / seconds, fit.ess.min(), seconds))
-    return sorted(rates)[len(rates) // 2]
+        runs.append((fit.ess.min(), time.perf_counter() - start))
+    return sorted(runs, key=lambda run: run[0] / run[1])[2]
 
 
-def bayesm(answers, iterations):
+def run_numpyro(answers, x, lengths):
+    python, script = pip_peer("numpyro"), Path(__file__).with_name("numpyro_peer.py")
+    people, size = answers.n_respondents, answers.task_sizes[0]
+    with tempfile.TemporaryDirectory() as name:
+        source, *targets = (Path(name) / f"{file}.npz" for file in ("answers", "1", "2"))
+        picks = (answers.chosen - answers.task_starts[:-1]).reshape(people, -1)
+        np.savez(source, x=x.reshape(people, -1, size, x.shape[1]), y=picks)
+        runs = [
+            subprocess.Popen([python, script, source, target, target.stem, *lengths], env=ONE_THREAD)
+            for target in targets
+        ]
+        if any(run.wait() for run in runs):
+            raise RuntimeError("NumPyro failed.")
+        chains = [dict(np.load(target)) for target in targets]
+    seconds, means, covariances = (np.array([chain[key] for chain in chains]) for key in chains[0])
+    return seconds.max(), means, covariances
+
+
+def compare(case, options):
+    answers = load_case(case)
     problem = prepare(answers, cw.Coding.of(answers.study))
     x = problem.coding.encode(answers.levels, answers.is_none) @ problem.basis
-    seconds, means, covariances, _ = run_bayesm(answers, x, iterations=iterations, fixed_prior=True)
     rows = problem.confounding.part_worth_rows(problem.coding)[1] @ problem.basis
-    draws = np.concatenate([means @ rows.T, np.sqrt((rows @ covariances * rows).sum(axis=-1))], axis=-1)
-    ess = r_hat_and_ess(draws)[1].min()
-    return ess / seconds, ess, seconds
 
+    def judged(seconds, means, covariances, *_):
+        draws = np.concatenate([means @ rows.T, np.sqrt((rows @ covariances * rows).sum(axis=-1))], axis=-1)
+        return r_hat_and_ess(draws)[1].min(), seconds
 
-def peak_megabytes(case):
-    """Of a fresh process that reads the answers and fits them."""
-    return float(
-        subprocess.run([sys.executable, __file__, "--memory", case], capture_output=True, check=True).stdout
-    )
-
-
-def main():
-    parser = argparse.ArgumentParser()
-    parser.add_argument("cases", nargs="*", default=["camera"])
-    parser.add_argument("--iterations", type=int, default=100_000, help="of each bayesm chain")
-    parser.add_argument("--memory", action="store_true", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    for case in options.cases:
-        answers = load_case(case)
-        cw.fit_hb(answers, prior="fixed")
-        if options.memory:
-            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-            return
-        print(f"{case}: peak memory {peak_megabytes(case):.0f} MB")
-        rows = {"bayesm": bayesm(answers, options.iterations)}
-        rows |= {f"ours, {prior}": ours(answers, prior) for prior in ("fixed", "learned")}
-        for name, (rate, ess, seconds) in rows.items():
-            ratio = rate / rows["bayesm"][0]
-            print(f"  {name:14} {ess:6.0f} in {seconds:6.1f} s = {rate:7.2f} a second, ratio {ratio:.0f}")
+    cw.fit_hb(answers)
+    runs = {
+        "bayesm": judged(*run_bayesm(answers, x, iterations=options.iterations, fixed_prior=True)),
+        "NumPyro": judged(*run_numpyro(answers, x, options.nuts)),
+        **{f"ours, {prior}": ours(answers, prior) for prior in ("fixed", "learned")},
+    }
+    rates = {name: ess / seconds for name, (ess, seconds) in runs.items()}
+    print(f"{case:16}{'draws':>6}{'seconds':>9}{'a second':>10}{'x bayesm':>10}{'x NumPyro':>11}")
+    for name, (ess, seconds) in runs.items():
+        ratios = f"{rates[name] / rates['bayesm']:10.1f}{rates[name] / rates['NumPyro']:11.1f}"
+        print(f"  {name:14}{ess:6.0f}{seconds:9.1f}{rates[name]:10.3f}{ratios}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser()
+    parser.add_argument("cases", nargs="*", default=["camera", "cruise", "usual"])
+    parser.add_argument("--iterations", type=int, default=100_000, help="of each bayesm chain")
+    parser.add_argument("--nuts", nargs=2, default=["400", "600"], help="NumPyro's warm-up and draws")
+    options = parser.parse_args()
+    for case in options.cases:
+        compare(case, options)

@@ -7,6 +7,14 @@ import sys
 from pathlib import Path
 
 HOME = Path(os.environ.get("CONJOINT_PEERS", Path(__file__).resolve().parents[2] / ".peers"))
+CONJOINT = [sys.executable, "-c", "from conjoint_widgets.cli import main; raise SystemExit(main())"]
+ONE_THREAD = os.environ | {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "NPROC": "1",
+    "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
+}
+"""The environment of a peer's chain, which has one core to itself."""
 
 
 def rscript(*packages):

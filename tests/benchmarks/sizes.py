@@ -1,75 +1,142 @@
-"""Seconds for each function, and for the report command, on fresh simulated studies of stated sizes.
+"""Seconds and peak memory of every feature, through each interface, on fresh simulated studies.
 
-    python tests/benchmarks/sizes.py [small] [usual] [large] [shelf] [--seed N]
+    python tests/benchmarks/sizes.py [small] [usual] [large] [shelf] [--seed N] [--peers]
 
-Each size runs in its own process, after the smallest has loaded the compiled code.
+Functions, widgets and each command run in processes of their own, with the code compiled. Memory is that of
+the whole process with its children, sampled every 20 ms. --peers goes on to the other benchmarks.
 """
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
+import psutil
 from cases import SIMULATED, load_case
+from peers import CONJOINT
+lazy from panels_timed import priced, time_panels
 
 import conjoint_widgets as cw
+lazy from conjoint_widgets.report.rendering import CACHE
+
+QUICK = ("small", "usual")  # the sizes at which fits and simulations take seconds
+OTHERS = ("hb", "scaling", "design", "logit", "segments", "market", "reading", "reports", "browser")
+
+
+def metered(process, work):
+    """What `work` returns, the seconds that it takes, and the process's peak megabytes meanwhile."""
+
+    def timed():
+        start = time.perf_counter()
+        return work(), time.perf_counter() - start
+
+    with ThreadPoolExecutor(1) as pool:
+        running, peak = pool.submit(timed), 0
+        while True:
+            with suppress(psutil.Error):  # a process can end as it is looked at
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            if wait([running], 0.02).done:
+                return *running.result(), peak / 1e6
 
 
 def functions(size, seed, folder):
-    seconds = {}
+    rows = {}
 
-    def timed(function, *arguments, **options):
-        start = time.perf_counter()
-        result = function(*arguments, **options)
-        seconds[function.__name__] = time.perf_counter() - start
+    def timed(name, function, *arguments, **options):
+        result, *rows[name] = metered(psutil.Process(), lambda: function(*arguments, **options))
         return result
 
-    shape, simulated = SIMULATED[size], load_case(size, seed)
-    study = simulated.study
-    simulated.to_frame().to_csv(folder / "answers.csv", index=False)
-    design = timed(cw.make_design, study, tasks=shape["tasks"], alternatives=shape["alternatives"])
-    timed(cw.judge_design, design)
-    answers = timed(cw.read_answers, folder / "answers.csv")
-    timed(cw.fit_mnl, answers)
-    timed(cw.fit_latent_class, answers, segments=3)
-    hb = timed(cw.fit_hb, answers)
-    timed(cw.importance, hb)
-    timed(cw.heterogeneity, hb)
-    timed(hb.predict, answers)
+    shape = {name: SIMULATED[size][name] for name in ("tasks", "alternatives")}
+    priced(load_case(size, seed)).to_frame().to_csv(folder / "answers.csv", index=False)
+    answers = timed("read_answers", cw.read_answers, folder / "answers.csv", price=_price(size))
+    study = answers.study
+    cw.write_study(study, folder / "design.toml", design=shape)
+    cw.write_study(study, folder / "answers.toml", answers={"file": "answers.csv"})
+    design = timed("make_design", cw.make_design, study, **shape)
+    timed("judge_design", cw.judge_design, design)
+    if size in QUICK:
+        timed("simulate_power", cw.simulate_power, design)
+    timed("fit_mnl", cw.fit_mnl, answers)
+    timed("fit_mnl, 200 resamples", cw.fit_mnl, answers, bootstrap=200)
+    timed("fit_latent_class, 3 segments", cw.fit_latent_class, answers, segments=3)
+    hb = timed("fit_hb", cw.fit_hb, answers)
+    assert hb.converged
+    rows["fit_hb, an iteration"] = rows["fit_hb"][0] / hb.likelihood_ratio_index.shape[1], rows["fit_hb"][1]
+    cw.Project(folder / "answers.toml", cache=folder / CACHE).keep_hb(hb)
+    if size in QUICK:
+        timed("validate", cw.validate, answers)
+    timed("check_quality", cw.check_quality, answers, hb)
+    timed("predict", hb.predict, answers)
+    for summary in (cw.importance, cw.heterogeneity, cw.willingness_to_pay):
+        timed(summary.__name__, summary, hb)
     products = design.to_frame()[list(study.names)].head(10).rename(index=str).to_dict("index")
-    timed(cw.Market(hb, products).shares)
-    timed(cw.save, hb, folder / "fit.conjoint")
-    return seconds | {"fit_hb converged": float(hb.converged)}
+    market = cw.Market(hb, products)
+    timed("shares", market.shares)
+    timed("revenue_curve", market.revenue_curve, "0")
+    timed("write_simulator", cw.write_simulator, market, folder / "simulator.html")
+    timed("write_workbook", cw.write_workbook, market, folder / "simulator.xlsx")
+    timed("save", cw.save, (design, answers, hb), folder / "all.conjoint")
+    timed("load", cw.load, folder / "all.conjoint")
+    return rows
+
+
+def widgets(size, seed, folder):
+    seconds, _, peak = metered(psutil.Process(), lambda: time_panels(*cw.load(folder / "all.conjoint")))
+    return {name: (taken, peak) for name, taken in seconds.items()}
+
+
+def commands(size, folder):
+    def run(*arguments):
+        with psutil.Popen([*CONJOINT, *arguments], cwd=folder, stdout=subprocess.DEVNULL) as process:
+            failed, *figures = metered(process, process.wait)
+        assert not failed
+        return figures
+
+    report = "report", "answers.toml", "--template", "analysis"
+    rows = {"conjoint design": run("design", "design.toml"), "conjoint report, after fit_hb": run(*report)}
+    return rows | ({"conjoint report": run(*report, "--no-cache")} if size in QUICK else {})
+
+
+def _price(size):
+    return f"Attribute {len(SIMULATED[size]['level_counts'])}"
+
+
+def _warmed(interface, size, seed, folder):
+    warnings.simplefilter("ignore", cw.ConjointWarning)
+    (folder / "small").mkdir(exist_ok=True)
+    interface("small", seed + 1, folder / "small")
+    return interface(size, seed, folder)
 
 
 def measure(size, seed):
-    warnings.simplefilter("ignore", cw.ConjointWarning)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        functions("small", seed, folder)
-        figures = functions(size, seed, folder)
-        figures["peak MB, functions"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        start = time.perf_counter()
-        command = [Path(sys.executable).with_name("conjoint"), "report", "answers.csv"]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return figures | {"conjoint report": time.perf_counter() - start}
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
+    ):
+        rows = {
+            interface.__name__: pool.submit(_warmed, interface, size, seed, Path(name)).result()
+            for interface in (functions, widgets)
+        }
+        rows["commands"] = commands(size, name)
+    parts = {name: pd.DataFrame(part, index=["seconds", "MB"]).T for name, part in rows.items()}
+    return pd.concat(parts).round({"seconds": 3, "MB": 0})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("sizes", nargs="*", default=["small", "usual"], help=", ".join(SIMULATED))
+    parser.add_argument("sizes", nargs="*", default=list(SIMULATED))
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--peers", action="store_true")
     options = parser.parse_args()
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        print(
-            pd.DataFrame(
-                {size: pool.submit(measure, size, options.seed).result() for size in options.sizes}
-            ).round(3)
-        )
+    for size in options.sizes:
+        print(f"{size}\n{measure(size, options.seed).to_string()}\n", flush=True)
+    for name in OTHERS if options.peers else ():
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
