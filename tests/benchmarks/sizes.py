@@ -3,7 +3,7 @@
     python tests/benchmarks/sizes.py [small] [usual] [large] [shelf] [--seed N] [--peers]
 
 Functions, widgets and each command run in processes of their own, with the code compiled. Memory is that of
-the whole process with its children, sampled every 20 ms. --peers goes on to the other benchmarks.
+the whole process, with a command's kernel, sampled as it runs. --peers goes on to the other benchmarks.
 """
 
 import argparse
@@ -28,9 +28,10 @@ lazy from conjoint_widgets.report.rendering import CACHE
 
 QUICK = ("small", "usual")  # the sizes at which fits and simulations take seconds
 OTHERS = ("hb", "scaling", "design", "logit", "segments", "market", "reading", "reports", "browser")
+_SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def metered(process, work):
+def metered(process, work, *, family=False):
     """What `work` returns, the seconds that it takes, and the process's peak megabytes meanwhile."""
 
     def timed():
@@ -41,9 +42,9 @@ def metered(process, work):
         running, peak = pool.submit(timed), 0
         while True:
             with suppress(psutil.Error):  # a process can end as it is looked at
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            if wait([running], 0.02).done:
+                members = [process, *process.children(recursive=True)] if family else [process]
+                peak = max(peak, sum(member.memory_info().rss for member in members))
+            if wait([running], 0.1 if family else 0.02).done:
                 return *running.result(), peak / 1e6
 
 
@@ -95,8 +96,8 @@ def widgets(size, seed, folder):
 
 def commands(size, folder):
     def run(*arguments):
-        with psutil.Popen([*CONJOINT, *arguments], cwd=folder, stdout=subprocess.DEVNULL) as process:
-            failed, *figures = metered(process, process.wait)
+        with psutil.Popen([*CONJOINT, *arguments], cwd=folder, **_SILENT) as process:
+            failed, *figures = metered(process, process.wait, family=True)
         assert not failed
         return figures
 
