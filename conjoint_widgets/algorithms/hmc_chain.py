@@ -54,9 +54,10 @@ def hmc_chain(model: Model, state: State, rng: np.random.Generator, threads: int
             if done % pace == 0:
                 yield Stretch(WARM_UP, done, sum(windows), history, {}, {})
     step_size = float(np.exp(np.log(sizes[_FINAL // 4 :]).mean()))
+    count = _steps(model, step_size)
     while True:
         history = new_history(state, pace)
-        accepted = np.mean([iterate(history, draw, _steps(model, step_size)) for draw in range(pace)])
+        accepted = np.mean([iterate(history, draw, count) for draw in range(pace)])
         yield Stretch(SAMPLING, 0, 0, history, {}, {"acceptance": accepted, "step_size": step_size})
 
 
