@@ -235,6 +235,13 @@ def from_text(name: str, text: bytes) -> Sheet:
     def column_at(index: int) -> Column:
         encoded = table.column(index).combine_chunks()
         # Spreadsheets separate with semicolons where the comma marks decimals.
+        if separator == ";" and (number := _doubtful(encoded.dictionary)):
+            row = np.delete(rows, list(ragged))[pc.index(encoded.dictionary_decode(), number).as_py()]
+            shown = number.strip()
+            raise ConjointError(
+                f'{name}, row {row}: in "{header[index]}", the point in {shown} could mark thousands or'
+                f" decimals. Write such amounts as {shown.replace('.', '')} or as {shown.replace('.', ',')}."
+            )
         texts = _with_decimal_points(encoded.dictionary) if separator == ";" else encoded.dictionary
         column = Column.tidied(encoded.indices.to_numpy(), texts)
         if not texts.equals(encoded.dictionary):
@@ -248,6 +255,16 @@ def from_text(name: str, text: bytes) -> Sheet:
     with ThreadPoolExecutor(2) as pool:
         columns = list(pool.map(column_at, range(len(header))))
     return _sheet(name, header, columns, rows)
+
+
+def _doubtful(texts: pa.Array) -> str | None:
+    """An amount such as 1.250, if no other in its column shows what the point means."""
+    sign = r"\s*(?:[-$€£]|EUR)?\s*"
+    either = pc.match_substring_regex(texts, rf"^{sign}[1-9]\d{{0,2}}\.\d{{3}}{sign}$")
+    if not pc.any(either).as_py():
+        return None
+    telling = pc.match_substring_regex(texts.filter(pc.invert(either)), r"\d[.,]\d|\d{3}")
+    return None if pc.any(telling).as_py() else texts.filter(either)[0].as_py()
 
 
 def _with_decimal_points(texts: pa.Array) -> pa.Array:

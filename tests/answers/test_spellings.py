@@ -30,6 +30,15 @@ def test_decimal_commas_beside_thousands_marks(frame, written, tmp_path):
     assert cw.read_answers(tmp_path / "answers.csv").study["Price"].values == (950, 999.5, 1250, 1500)
 
 
+@pytest.mark.parametrize("unit", ["", " €"])
+def test_points_that_could_mark_thousands_are_refused_among_semicolons(frame, unit, tmp_path):
+    written = [amount + unit for amount in ("1.250", "1.500", "1.750", "2.000")]
+    frame["Price"] = frame["Price"].map(dict(zip([100, 105, 110, 115], written, strict=True)))
+    frame.to_csv(tmp_path / "answers.csv", sep=";", index=False)
+    with pytest.raises(cw.ConjointError, match=r'answers.csv, row 2: in "Price".* thousands or decimals'):
+        cw.read_answers(tmp_path / "answers.csv")
+
+
 def test_a_trait_with_thousands_marks_is_a_number_and_a_list_of_codes_is_not(frame):
     odd = frame["respondent"] % 2
     traits = cw.read_answers(
