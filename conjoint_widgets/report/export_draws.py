@@ -6,8 +6,8 @@ from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
+from ..algorithms.threads import serial_blas
 from ..core.study import NONE
 from ..core.utilities import Utilities
 from .export_model import Model, arbitrary_levels
@@ -19,7 +19,7 @@ _TRIAL_PRODUCTS = 256
 _TRIAL_SIZES = (2, 2, 3, 3, 4, 6)
 
 
-@threadpool_limits.wrap(limits=1)  # the matrices are too small to repay threads
+@serial_blas()
 def few_draws(model: Model) -> Utilities:
     """As few of each person's draws as give the full fit's shares. Other fits need only coefficients."""
     full = model.market.utilities

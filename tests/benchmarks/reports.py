@@ -1,10 +1,10 @@
-"""What a report adds to its fits, how that grows with the study, and how a batch scales to two cores.
+"""What a report adds to its fits, and how a batch scales to two cores.
 
-    python tests/benchmarks/reports.py [overhead] [batch] [small] [usual] [large] [shelf]
+    python tests/benchmarks/reports.py [overhead] [batch]
 
 With its fits in the cache, all of a report's time is what it adds. It is set against an empty notebook's trip
 through papermill and nbconvert: by their commands, and by their functions in a process that has already made
-the trip. A size gets 40 draws and validates only the logit, to time all but sampling. The batch needs Linux.
+the trip. The batch needs Linux.
 """
 
 import compileall
@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from timeit import timeit
@@ -22,9 +21,8 @@ from timeit import timeit
 import nbformat
 import pandas as pd
 import papermill
-import psutil
-from cases import load_case
 from nbconvert import HTMLExporter
+from peers import CONJOINT
 
 import conjoint_widgets as cw
 from conjoint_widgets.report.inputs import EXAMPLE
@@ -32,7 +30,6 @@ from conjoint_widgets.report.inputs import EXAMPLE
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from studies import phone_answers
 
-CONJOINT = [sys.executable, "-c", "from conjoint_widgets.cli import main; raise SystemExit(main())"]
 EMPTY = [
     [sys.executable, "-m", "papermill", "empty.ipynb", "out.ipynb", "-k", "python3", "-l", "python"],
     [sys.executable, "-m", "nbconvert", "--to", "html", "out.ipynb"],
@@ -78,35 +75,6 @@ def overhead(repeats=5):
     print(table.round(2), "The ratios must be at most 4.", sep="\n")
 
 
-def watched(command):
-    """Seconds, and the peak of the megabytes that the command and its kernel hold together."""
-    began, peak = time.perf_counter(), 0
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-        while run.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(one.memory_info().rss for one in [run, *run.children(recursive=True)]))
-            time.sleep(0.02)
-    assert run.returncode == 0, command
-    return f"{time.perf_counter() - began:.1f} s and {peak / 1e6:,.0f} MB"
-
-
-def sized(size):
-    load_case(size).to_frame().to_csv(f"{size}.csv", index=False)
-    short = {"model": {"draws": 40}, "validation": {"models": ["logit"]}}
-    cw.write_study(None, f"{size}.toml", answers={"file": f"{size}.csv"}, **short)
-    for template in ("analysis", "study"):
-        report = [
-            *CONJOINT,
-            "report",
-            f"{size}.toml",
-            "--template",
-            template,
-            "-o",
-            f"{template}/{size}.html",
-        ]
-        print(f"{size}, {template}: {watched(report)}; with the fits cached, {watched(report)}.")
-
-
 def batch():
     sources = [f"study-{seed}.csv" for seed in range(STUDIES)]
     for seed, source in enumerate(sources):
@@ -127,5 +95,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in sys.argv[1:] or ("overhead", "batch"):
-            {"overhead": overhead, "batch": batch}.get(name, partial(sized, name))()
+            {"overhead": overhead, "batch": batch}[name]()
         os.chdir(home)

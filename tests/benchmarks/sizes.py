@@ -103,7 +103,10 @@ def commands(size, folder):
 
     report = "report", "answers.toml", "--template", "analysis"
     rows = {"conjoint design": run("design", "design.toml"), "conjoint report, after fit_hb": run(*report)}
-    return rows | ({"conjoint report": run(*report, "--no-cache")} if size in QUICK else {})
+    if size in QUICK:
+        rows["conjoint report"] = run(*report, "--no-cache")
+        rows["conjoint report, the whole study"] = run("report", "answers.toml", "--no-cache")
+    return rows
 
 
 def _price(size):
