@@ -81,7 +81,7 @@ def _summary(project: Project, fit: SegmentFit, section: Section, *, alone: bool
             return section
         return section.finding(
             "No distinct segments were found.",
-            f"Up to {fit.comparison.index[-1]} were tried. None fits enough better than a single group to"
+            f"Up to {fit.comparison.index[-1]} were tried. No split fits enough better than one group to"
             " justify its complexity, as measured by BIC.",
         )
     project.attach("segment membership.csv", fit.membership())
