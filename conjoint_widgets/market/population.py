@@ -14,7 +14,7 @@ from ..core.utilities import Utilities, is_repeated
 from .product import Product, Specification, build_product
 
 _KEPT_BYTES = 256 * 2**20  # draws beyond this are laid out afresh on each use, so they are not held twice
-_WORTH_THREADS = 1_500_000  # vector steps from which threads repay their start
+_WORTH_THREADS = 300_000  # vector steps from which threads repay their start
 _LEAST_ITERATIONS = 16
 _POPULATIONS: WeakKeyDictionary[Utilities, Population] = WeakKeyDictionary()
 
