@@ -4,6 +4,8 @@ python tests/benchmarks/rank_uniformity.py [replications]
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -13,4 +15,6 @@ from calibration import VARIANTS, uniformity
 
 if __name__ == "__main__":
     replications = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-    print(pd.DataFrame({variant: uniformity(variant, replications) for variant in VARIANTS}).round(3))
+    with ProcessPoolExecutor() as pool:
+        found = pool.map(partial(uniformity, replications=replications), VARIANTS)
+        print(pd.DataFrame(dict(zip(VARIANTS, found, strict=True))).round(3))
