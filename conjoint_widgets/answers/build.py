@@ -10,8 +10,8 @@ from ..core.errors import ConjointError, counted, listing, suggestion
 from ..core.labels import label_of
 from ..core.levels import attribute_columns, gap_notes, read_levels
 from ..core.limits import check_limit
+from ..core.sheet import Sheet
 from ..core.study import NONE, Study
-from ..core.tables import Sheet
 from .account import Account
 from .options import Options
 from .people import joined, readable, respondents

@@ -9,7 +9,7 @@ import pandas as pd
 from ..core.columns import Column
 from ..core.design_files import DesignRows
 from ..core.errors import listing
-from ..core.tables import Sheet
+from ..core.sheet import Sheet
 from .long import read_long
 from .options import Options
 from .rows import Groups, Rows

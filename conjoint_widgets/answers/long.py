@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.columns import Column, numbered_within
 from ..core.errors import listing
-from ..core.tables import Sheet
+from ..core.sheet import Sheet
 from .options import Options
 from .picks import FollowUp, as_positions
 from .rows import Rows

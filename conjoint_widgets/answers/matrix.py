@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.columns import Column, numbered_within
 from ..core.design_files import DesignRows
-from ..core.tables import Sheet, plain_name
+from ..core.sheet import Sheet, plain_name
 from .long import flag_column, holdout_column
 from .options import Options
 from .rows import Rows

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import field_validator
 
 from ..core.errors import suggestion
+from ..core.sheet import Sheet
 from ..core.study_file import Settings
-from ..core.tables import Sheet
 
 USUAL_NAMES = {
     "respondent": (

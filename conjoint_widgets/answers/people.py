@@ -9,7 +9,7 @@ from ..core.columns import BLANK, Column
 from ..core.errors import counted, listing, suggestion
 from ..core.levels import Fail
 from ..core.respondents import Respondents
-from ..core.tables import Sheet, plain_name
+from ..core.sheet import Sheet, plain_name
 from .account import Account
 from .options import Options
 from .personal import BOOKKEEPING, PERSONAL, is_bookkeeping, is_personal

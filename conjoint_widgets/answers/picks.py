@@ -9,7 +9,7 @@ import numpy as np
 from ..core.columns import NO_VALUE, Column
 from ..core.errors import ConjointError, listing
 from ..core.labels import label_of
-from ..core.tables import Sheet, plain_name
+from ..core.sheet import Sheet, plain_name
 from .options import Options
 from .rows import Groups, Rows
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.columns import BLANK, Column
 from ..core.limits import check_limit
-from ..core.tables import Sheet, plain_name
+from ..core.sheet import Sheet, plain_name
 from .options import Options
 from .personal import is_bookkeeping
 from .rows import Rows

@@ -12,9 +12,10 @@ from ..core.design import Design
 from ..core.design_files import DesignRows, design_rows
 from ..core.errors import ConjointError
 from ..core.levels import attribute_name, find_price
+from ..core.sheet import Sheet
 from ..core.study import Attribute, Study
 from ..core.study_file import StudyFile
-from ..core.tables import Sheet, Source, as_utf8, checksum, read_bytes, read_sheet
+from ..core.tables import Source, as_utf8, checksum, read_bytes, read_sheet
 from .build import build
 from .cho import read_cho
 from .designed import SAWTOOTH_QUESTION, read_designed

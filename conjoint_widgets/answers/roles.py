@@ -9,7 +9,7 @@ import numpy as np
 from ..core.columns import NO_VALUE, Column
 from ..core.errors import listing
 from ..core.levels import match_columns
-from ..core.tables import plain_name
+from ..core.sheet import plain_name
 from .account import Account
 from .personal import BOOKKEEPING, PERSONAL, is_bookkeeping, is_personal
 from .picks import NONE_WORDS, positions

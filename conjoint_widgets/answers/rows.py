@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core.columns import Column
 from ..core.errors import ConjointError
+from ..core.sheet import Sheet
 from ..core.study import Study
-from ..core.tables import Sheet
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

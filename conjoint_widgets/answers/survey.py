@@ -10,7 +10,7 @@ import numpy as np
 from ..core.columns import Column
 from ..core.errors import listing
 from ..core.labels import natural_order
-from ..core.tables import Sheet
+from ..core.sheet import Sheet
 from .long import other_columns
 from .options import Options
 from .personal import is_bookkeeping

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.columns import Column, numbered_within
 from ..core.errors import listing
 from ..core.labels import natural_order
-from ..core.tables import Sheet, plain_name
+from ..core.sheet import Sheet, plain_name
 from .long import holdout_column, other_columns, task_follow_up
 from .options import Options
 from .personal import is_bookkeeping

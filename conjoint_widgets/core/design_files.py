@@ -14,8 +14,9 @@ from .columns import Column, numbered_within
 from .design import Design, spaced_holdouts
 from .errors import ConjointError, listing
 from .levels import attribute_columns, gap_notes, match_columns, read_levels
+from .sheet import Sheet
 from .study import Study
-from .tables import Sheet, Source, as_utf8, checksum, from_text, read_bytes, read_sheet
+from .tables import Source, as_utf8, checksum, from_text, read_bytes, read_sheet
 
 _LAYOUTS = [  # the names of version, task and alternative, and whether levels are codes
     ("Sawtooth", ("Version (0 = Fixed Task)",), "Task", "Concept", True),

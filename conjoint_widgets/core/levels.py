@@ -14,10 +14,10 @@ from .answers import NOT_SHOWN
 from .columns import Column
 from .errors import ConjointError, counted, listing, suggestion
 from .labels import label_of, natural_order
+from .sheet import plain_name
 from .structure import STATUS_QUO, PriceTable
 from .structured_levels import found_conditions, marked_status_quo, where_applicable
 from .study import MOST_NUMERIC_LEVELS, Attribute, Study
-from .tables import plain_name
 
 Fail = Callable[..., NoReturn]
 """Refuses the file, given the problem and perhaps a row's index."""

@@ -12,8 +12,9 @@ from ..core.errors import ConjointError, check_count, listing
 from ..core.labels import label_of
 from ..core.limits import check_limit
 from ..core.respondents import Respondents
+from ..core.sheet import Sheet, plain_name
 from ..core.study import NONE, Study
-from ..core.tables import Sheet, Source, plain_name, read_sheet
+from ..core.tables import Source, read_sheet
 from ..core.utilities import Utilities, known_utilities
 
 _RESAMPLES = 400
